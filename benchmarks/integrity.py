@@ -31,7 +31,7 @@ def navigate(n_epochs, n_satellites, rng):
 
     def ours():
         fix = integrity.position(sites, ranges, noise_sd=NOISE_SD)
-        return integrity.exclude(fix.design, fix.residuals, noise_sd=NOISE_SD, false_alarm_rate=FALSE_ALARM_RATE)
+        return integrity.exclude(fix.observation, fix.residuals, noise_sd=NOISE_SD, false_alarm_rate=FALSE_ALARM_RATE)
 
     def peer():
         threshold = NOISE_SD**2 * stats.chi2.isf(FALSE_ALARM_RATE, n_satellites - 4)
@@ -60,10 +60,10 @@ def run():
     for sizes in [(10, 20), (1000, 10)]:
         yield from navigate(*sizes, rng)
     readings = np.where(rng.random((1_000_000, 10)) < 0.1, np.nan, rng.normal(size=(1_000_000, 10)))
-    design, test = np.ones((10, 1)), {"noise_sd": 1, "false_alarm_rate": FALSE_ALARM_RATE}
+    observation, test = np.ones((10, 1)), {"noise_sd": 1, "false_alarm_rate": FALSE_ALARM_RATE}
     size = "1,000,000 rows × 10 sensors, 10% missing"
-    yield alone(f"`integrity.check`, {size}", lambda: integrity.check(design, readings, **test))
+    yield alone(f"`integrity.check`, {size}", lambda: integrity.check(observation, readings, **test))
     yield alone(
         f"`integrity.limits`, {size}",
-        lambda: integrity.limits(design, present=~np.isnan(readings), miss_rate=0.01, **test),
+        lambda: integrity.limits(observation, present=~np.isnan(readings), miss_rate=0.01, **test),
     )

@@ -38,7 +38,7 @@ def allocate(n_cells, peer_name, peer, rng):
     prior, rate = rng.dirichlet(np.ones(n_cells)), rng.uniform(0.5, 2, n_cells)
     return race(
         f"`search.allocate`, {n_cells:,} cells",
-        lambda: search.allocate(prior, total_effort=n_cells / 2, detection_rate=rate).success_prob,
+        lambda: search.allocate(prior, total_effort=n_cells / 2, sweep_rate=rate).success_prob,
         peer_name,
         lambda: peer(prior, rate, n_cells / 2),
         rtol=1e-6,

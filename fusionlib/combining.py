@@ -18,7 +18,7 @@ from . import _binary, _checks, lda
 from ._arrays import Array, Values, blocks, plain
 from ._result import Result
 
-__all__ = ["RULES", "Errors", "approximate_errors", "combine", "disagreement", "mistakes"]
+__all__ = ["RULES", "EarlyAndLate", "approximate_errors", "combine", "disagreement", "mistakes"]
 
 RULES = ("product", "sum", "max", "min", "median", "vote")
 """The rules that `combine` knows."""
@@ -28,7 +28,7 @@ SUM_SLACK = 1e-4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Errors(Result):
+class EarlyAndLate(Result):
     """The error probabilities of three ways to use two sources."""
 
     early: Values
@@ -150,7 +150,7 @@ def approximate_errors(
     first_mahalanobis_sq: ArrayLike,
     second_mahalanobis_sq: ArrayLike,
     correlation: ArrayLike,
-) -> Errors:
+) -> EarlyAndLate:
     """Roughly how often do early and late fusion err, when both are learned by plug-in LDA?
 
     Two equally likely Gaussian classes are seen by two sources, with p₁ = `n_first` and p₂ = `n_second` readings
@@ -164,7 +164,7 @@ def approximate_errors(
     >>> approximate_errors(
     ...     n_first=20, n_second=20, n_train=60, first_mahalanobis_sq=4, second_mahalanobis_sq=4, correlation=0
     ... )
-    Errors
+    EarlyAndLate
       early        0.2398
       late         0.1587
       first_alone  0.2398
@@ -183,7 +183,7 @@ def approximate_errors(
     joint = first + (d2 - rho * d1) ** 2 / ((1 - rho) * (1 + rho))
     gap = k1 * first + k2 * second
     variance = k1**3 * (first + 4 * p1 / n) + k2**3 * (second + 4 * p2 / n) + 2 * rho * k1 * k2 * d1 * d2
-    return Errors(
+    return EarlyAndLate(
         early=lda.approximate_error(n_sensors=p1 + p2, n_train=n, mahalanobis_sq=joint),
         late=plain(special.ndtr(-gap / (2 * np.sqrt(variance)))),
         first_alone=lda.approximate_error(n_sensors=p1, n_train=n, mahalanobis_sq=first),

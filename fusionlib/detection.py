@@ -33,32 +33,32 @@ class Roc(Result):
     """P(alarm, given a target)."""
 
 
-def evidence(reports: ArrayLike, *, sensitivity: ArrayLike, specificity: ArrayLike) -> Values:
-    """How strongly does each row of yes/no reports point to a target?
+def evidence(results: ArrayLike, *, sensitivity: ArrayLike, specificity: ArrayLike) -> Values:
+    """How strongly does each row of yes/no results point to a target?
 
     This is the Chair-Varshney rule. With sensitivity s and false-alarm rate f, a yes adds log₂(s/f) bits and a no
     adds log₂((1 − s)/(1 − f)). The posterior odds are the prior odds times 2^evidence, so the best decision
     compares the evidence with a threshold.
 
-    `reports` is (rows, n), or (n,) for one row, of 1, 0 or NaN for no report. The rates are one number, or one
+    `results` is (rows, n), or (n,) for one row, of 1, 0 or NaN for no report. The rates are one number, or one
     for each sensor. A row that is impossible both with a target and without one is refused.
 
     >>> evidence([[1, 1], [1, 0], [1, np.nan]], sensitivity=0.8, specificity=0.8).round(4).tolist()
     [4.0, 0.0, 2.0]
     """
-    said = _checks.real("reports", reports, missing=True)
-    _checks.require((said == 0) | (said == 1) | np.isnan(said), "reports", "be 0, 1 or NaN", said)
+    said = _checks.real("results", results, missing=True)
+    _checks.require((said == 0) | (said == 1) | np.isnan(said), "results", "be 0, 1 or NaN", said)
     hit, quiet = _rates(sensitivity, specificity)
     if said.ndim not in (1, 2) or (hit.ndim and said.shape[-1] != len(hit)):
-        raise ValueError(f"reports must have a column for each sensor in the rates, but has shape {said.shape}")
-    _checks.same_order(reports=reports, sensitivity=sensitivity)
-    _checks.same_order(reports=reports, specificity=specificity)
+        raise ValueError(f"results must have a column for each sensor in the rates, but has shape {said.shape}")
+    _checks.same_order(results=results, sensitivity=sensitivity)
+    _checks.same_order(results=results, specificity=specificity)
     with np.errstate(divide="ignore", invalid="ignore"):
         yes, no = np.log(hit) - np.log1p(-quiet), np.log1p(-hit) - np.log(quiet)
         total = np.where(said == 1, yes, np.where(said == 0, no, 0)).sum(axis=-1)
     if np.isnan(total).any():
         row = np.isnan(total).argmax()
-        raise ValueError(f"reports cannot occur at these rates, with or without a target, in row {row} (from 0)")
+        raise ValueError(f"results cannot occur at these rates, with or without a target, in row {row} (from 0)")
     return plain(total / NATS_PER_BIT)
 
 

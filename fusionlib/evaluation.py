@@ -144,8 +144,10 @@ def paired_test(*, wrong_before: ArrayLike, wrong_after: ArrayLike) -> PairedTes
     return PairedTest(fixed, broken, min(1.0, 2 * float(stats.binom.cdf(min(fixed, broken), fixed + broken, 0.5))))
 
 
-def power(n_cases: ArrayLike, *, fix_prob: ArrayLike, break_prob: ArrayLike, significance: ArrayLike = 0.05) -> Values:
-    """What is the chance that `paired_test` finds the new system better, with a p-value of `significance` or less?
+def power(
+    n_cases: ArrayLike, *, fix_prob: ArrayLike, break_prob: ArrayLike, false_alarm_rate: ArrayLike = 0.05
+) -> Values:
+    """What is the chance that `paired_test` finds the new system better, with a p-value up to `false_alarm_rate`?
 
     On a random case, `fix_prob` is the chance that only the old system is wrong, and `break_prob` that only the new
     one is. The answer is a sum over the number of such disagreements, of which a million may be expected at most.
@@ -158,7 +160,7 @@ def power(n_cases: ArrayLike, *, fix_prob: ArrayLike, break_prob: ArrayLike, sig
         n_cases=_cases(n_cases),
         fix_prob=_checks.probability("fix_prob", fix_prob),
         break_prob=_checks.probability("break_prob", break_prob),
-        significance=_level("significance", significance),
+        false_alarm_rate=_level("false_alarm_rate", false_alarm_rate),
     )
     _checks.require(fix + brk <= 1 + _checks.ROUNDING, "fix_prob + break_prob", "not exceed 1", fix + brk)
     expected = n * (fix + brk)
@@ -167,11 +169,13 @@ def power(n_cases: ArrayLike, *, fix_prob: ArrayLike, break_prob: ArrayLike, sig
     return result
 
 
-def cases_needed(*, fix_prob: float, break_prob: float, chance: float = 0.8, significance: float = 0.05) -> int:
-    """How many cases give `paired_test` this `chance` of showing that the new system is better?
+def cases_needed(
+    *, fix_prob: float, break_prob: float, wanted_power: float = 0.8, false_alarm_rate: float = 0.05
+) -> int:
+    """How many cases give `paired_test` enough power to show that the new system is better?
 
-    The arguments and the size limit are those of `power`, which reaches `chance` at the answer and not at one case
-    fewer. When the systems disagree on a large share of cases, power rises in a sawtooth and may cross `chance`
+    The arguments and the size limit are those of `power`, which reaches `wanted_power` at the answer and not at one
+    case fewer. When the systems disagree on a large share of cases, power rises in a sawtooth and may cross that level
     more than once; the answer is then one of those crossings.
 
     >>> cases_needed(fix_prob=1, break_prob=0)  # six heads in a row
@@ -179,12 +183,12 @@ def cases_needed(*, fix_prob: float, break_prob: float, chance: float = 0.8, sig
     """
     fix = _checks.single("fix_prob", _checks.probability("fix_prob", fix_prob))
     brk = _checks.single("break_prob", _checks.probability("break_prob", break_prob))
-    wanted = _checks.single("chance", _level("chance", chance))
-    level = _checks.single("significance", _level("significance", significance))
+    wanted = _checks.single("wanted_power", _level("wanted_power", wanted_power))
+    level = _checks.single("false_alarm_rate", _level("false_alarm_rate", false_alarm_rate))
     _checks.require(fix > brk, "fix_prob", "exceed break_prob, or there is no improvement to show", fix)
 
     def enough(n: int) -> bool:
-        return bool(power(n, fix_prob=fix, break_prob=brk, significance=level) >= wanted)
+        return bool(power(n, fix_prob=fix, break_prob=brk, false_alarm_rate=level) >= wanted)
 
     most = int(min(_MOST_CASES, (_MOST_DISAGREEMENTS - 1) / (fix + brk)))
     too_few, n = 0, 1

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from . import _checks, _linear, information
 from ._arrays import Array, Values, plain
+from ._patterns import row_patterns
 from ._result import BITS, Result
 
 __all__ = ["Estimate", "Limits", "Posterior", "fuse", "limits", "posterior"]
@@ -164,8 +165,7 @@ def posterior(observation: ArrayLike, noise_cov: ArrayLike, *, prior_cov: ArrayL
 def _fuse_rows(readings: Array, noise_cov: Array) -> tuple[Array, Array]:
     """Each row's best unbiased estimate and its variance, solving once for each pattern of gaps."""
     present = ~np.isnan(readings)
-    packed = np.ascontiguousarray(np.packbits(present, axis=1))
-    _, example, pattern = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    example, pattern = row_patterns(present)
     patterns = present[example]
 
     weights, var = np.zeros(patterns.shape), np.full(len(patterns), np.inf)

@@ -34,21 +34,21 @@ class Similarity(Result):
     misfit: Values
     """The root-mean-square distance from each fix to its fitted position."""
 
-    def apply(self, map_points: ArrayLike) -> Array:
+    def apply(self, map_positions: ArrayLike) -> Array:
         """The ground positions of (n, d) points on the map."""
-        points = _checks.table("map_points", map_points)
+        points = _checks.table("map_positions", map_positions)
         n_axes = self.rotation.shape[-1]
-        _checks.require(points.shape[1] == n_axes, "map_points", f"have {n_axes} columns", points.shape[1])
+        _checks.require(points.shape[1] == n_axes, "map_positions", f"have {n_axes} columns", points.shape[1])
         return np.asarray(self.scale)[..., None, None] * points @ self.rotation.mT + self.translation[..., None, :]
 
 
-def fit(map_points: ArrayLike, *, fixes: ArrayLike, noise_cov: ArrayLike | None = None) -> Similarity:
-    """Which translation, rotation and scale carry `map_points` closest to their `fixes`?
+def fit(map_positions: ArrayLike, *, fixes: ArrayLike, noise_cov: ArrayLike | None = None) -> Similarity:
+    """Which translation, rotation and scale carry `map_positions` closest to their `fixes`?
 
     This is least squares, weighted by the inverse of `noise_cov` if you give it, and so maximum likelihood for
     Gaussian errors. Without `noise_cov` the errors are taken as independent and equally large.
 
-    `map_points` is (n, d) with d at least 2, `fixes` is (n, d) or a stack (..., n, d), and `noise_cov` is (n, n) and
+    `map_positions` is (n, d) with d at least 2, `fixes` is (n, d) or a stack (..., n, d), and `noise_cov` is (n, n) and
     not singular. Use one unit on every axis, so metres and not degrees. A mirrored map, such as an image whose rows
     count downwards, must be flipped first: it shows as a large `misfit`.
 
@@ -59,10 +59,10 @@ def fit(map_points: ArrayLike, *, fixes: ArrayLike, noise_cov: ArrayLike | None 
     >>> round(found.scale, 6), found.apply([[1, 1]]).round(6).tolist()
     (2.0, [[8.0, 22.0]])
     """
-    points, ground = _points(map_points), _checks.real("fixes", fixes, missing=True)
-    _checks.same_order(map_points=map_points, fixes=fixes)
+    points, ground = _points(map_positions), _checks.real("fixes", fixes, missing=True)
+    _checks.same_order(map_positions=map_positions, fixes=fixes)
     if ground.shape[-2:] != points.shape:
-        raise ValueError(f"fixes must match the shape {points.shape} of map_points, but has shape {ground.shape}")
+        raise ValueError(f"fixes must match the shape {points.shape} of map_positions, but has shape {ground.shape}")
     root = None if noise_cov is None else _root(noise_cov, len(points))
     if not np.isnan(ground).any():
         return _fit_complete(points, ground, root)
@@ -86,7 +86,7 @@ def _fit_complete(points: Array, ground: Array, root: Array | None) -> Similarit
     strengths[..., -1] *= sign
     if np.any(strengths[..., -2] + strengths[..., -1] <= 1e-12 * strengths[..., 0]):
         raise ValueError(
-            "map_points and fixes do not determine the rotation: the fixes coincide, the map is mirrored, "
+            "map_positions and fixes do not determine the rotation: the fixes coincide, the map is mirrored, "
             "or in three dimensions all lie on one line and need a point off it"
         )
     rotation, scale = left @ right, strengths.sum(axis=-1) / np.vdot(source, source) / unit
@@ -102,7 +102,7 @@ def _fit_with_gaps(points: Array, ground: Array, root: Array | None) -> Similari
     seen, n_axes = ~np.isnan(ground), points.shape[1]
     whole = seen.all(axis=1)
     if whole.sum() < n_axes or not np.ptp(points[whole], axis=0).any():
-        raise ValueError(f"fixes needs {n_axes} or more rows with nothing missing, at different map_points")
+        raise ValueError(f"fixes needs {n_axes} or more rows with nothing missing, at different map_positions")
     start = _fit_complete(points[whole], ground[whole], _root_of_part(root, whole))
     if not seen[~whole].any():
         return start
@@ -132,7 +132,7 @@ def _fit_with_gaps(points: Array, ground: Array, root: Array | None) -> Similari
     )
 
 
-def scale_sd(map_points: ArrayLike, *, noise_sd: float | None = None, noise_cov: ArrayLike | None = None) -> float:
+def scale_sd(map_positions: ArrayLike, *, noise_sd: float | None = None, noise_cov: ArrayLike | None = None) -> float:
     """How well do fixes at these points determine the scale?
 
     This is the Cramér–Rao bound for Gaussian errors, which `fit` attains when it is small beside the scale.
@@ -143,7 +143,7 @@ def scale_sd(map_points: ArrayLike, *, noise_sd: float | None = None, noise_cov:
     >>> round(scale_sd([[0, 0], [1000, 0]], noise_sd=2), 5)
     0.00283
     """
-    points = _points(map_points)
+    points = _points(map_positions)
     if noise_cov is None and noise_sd is not None:
         sd, root = _checks.single("noise_sd", _checks.non_negative("noise_sd", noise_sd)), None
     elif noise_sd is None and noise_cov is not None:
@@ -153,13 +153,13 @@ def scale_sd(map_points: ArrayLike, *, noise_sd: float | None = None, noise_cov:
     return float(sd / linalg.norm(_centred(points, root)[1].ravel()))
 
 
-def _points(map_points: ArrayLike) -> Array:
-    points = _checks.table("map_points", map_points)
-    _checks.require(points.shape[1] >= 2, "map_points", "have two or more columns", points.shape[1])
+def _points(map_positions: ArrayLike) -> Array:
+    points = _checks.table("map_positions", map_positions)
+    _checks.require(points.shape[1] >= 2, "map_positions", "have two or more columns", points.shape[1])
     if np.array_equal(points[1:], points[:-1]):
-        raise ValueError("map_points are all in one place, which says nothing of the scale: add a second point")
+        raise ValueError("map_positions are all in one place, which says nothing of the scale: add a second point")
     if len(points) < points.shape[1]:
-        raise ValueError(f"map_points needs a row for each point, and no fewer than columns: got {points.shape}")
+        raise ValueError(f"map_positions needs a row for each point, and no fewer than columns: got {points.shape}")
     return points
 
 

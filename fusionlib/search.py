@@ -60,22 +60,22 @@ def posterior(prior: ArrayLike, *, log_likelihood: ArrayLike) -> Array:
     return np.asarray(special.softmax(_binary.log(belief) + (evidence - evidence.max())))
 
 
-def region(belief: ArrayLike, *, level: float) -> Array:
-    """Which cells should be reported, to hold the target with probability `level` or more?
+def region(probabilities: ArrayLike, *, confidence: float) -> Array:
+    """Which cells should be reported, to hold the target with probability `confidence` or more?
 
     Takes the likeliest cells first, which needs the fewest, and returns True for those taken. Cells that are
     exactly as likely as the last one are taken too, so that their order does not matter. The region may be in
     several pieces. Such ties aside, it has the least area if the cells are all of one size.
 
-    >>> region([0.45, 0.1, 0.45], level=0.9).tolist()
+    >>> region([0.45, 0.1, 0.45], confidence=0.9).tolist()
     [True, False, True]
     """
-    chances = _checks.distribution("belief", belief)
-    wanted = _checks.single("level", _checks.probability("level", level))
+    chances = _checks.distribution("probabilities", probabilities)
+    wanted = _checks.single("confidence", _checks.probability("confidence", confidence))
     if wanted == 0:
         return np.zeros(chances.shape, bool)
     rising = np.sort(chances, axis=None)
-    # Count what can be left out, from the smallest up, so that a level of 1 keeps even the faintest cell.
+    # Count what can be left out, from the smallest up, so that a confidence of 1 keeps even the faintest cell.
     n_left_out = np.searchsorted(rising[:-1].cumsum(), (1 - wanted) * (1 + _checks.ROUNDING), side="right")
     return np.asarray(chances >= rising[n_left_out])
 
@@ -114,10 +114,10 @@ def look(prior: ArrayLike, *, detection_prob: ArrayLike) -> Look:
     return Look(min(float(joint[0].sum()), 1.0), float(information.mutual_information(joint, 0, 1)))
 
 
-def allocate(prior: ArrayLike, *, total_effort: ArrayLike, detection_rate: ArrayLike = 1.0) -> Plan:
+def allocate(prior: ArrayLike, *, total_effort: ArrayLike, sweep_rate: ArrayLike = 1.0) -> Plan:
     """How should a limited effort be spread, for the best chance of finding the target?
 
-    Effort e in the target's cell finds it with probability 1 − exp(−r e), where r is the `detection_rate`: one
+    Effort e in the target's cell finds it with probability 1 − exp(−r e), where r is the `sweep_rate`: one
     number, or an array of the prior's shape. By default, effort is counted in sweeps of one cell. Koopman's plan
     is e = max(0, ln(p r / λ) / r), with λ set so that the efforts sum to `total_effort`. It assumes that effort
     divides freely and that travel costs nothing. If no cell is both possible and searchable, nothing is spent.
@@ -129,7 +129,7 @@ def allocate(prior: ArrayLike, *, total_effort: ArrayLike, detection_rate: Array
       effort        [0.7554, 0.2446, 0]
       success_prob  0.3302
     """
-    belief, rate = _belief_and_rate(prior, detection_rate)
+    belief, rate = _belief_and_rate(prior, sweep_rate)
     total = _checks.non_negative("total_effort", total_effort)
     log_payoff = (_binary.log(belief) + _binary.log(rate)).ravel()
     best_first = np.argsort(-log_payoff)[: np.count_nonzero(log_payoff > -np.inf)]
@@ -140,7 +140,7 @@ def allocate(prior: ArrayLike, *, total_effort: ArrayLike, detection_rate: Array
     return Plan(effort, _success(belief, effort, rate))
 
 
-def success_prob(prior: ArrayLike, *, effort: ArrayLike, detection_rate: ArrayLike = 1.0) -> Values:
+def success_prob(prior: ArrayLike, *, effort: ArrayLike, sweep_rate: ArrayLike = 1.0) -> Values:
     """How likely is this plan to find the target?
 
     Σ p (1 − exp(−r e)), in the terms of `allocate`. `effort` has the prior's shape, after any leading axes that
@@ -149,7 +149,7 @@ def success_prob(prior: ArrayLike, *, effort: ArrayLike, detection_rate: ArrayLi
     >>> round(success_prob([0.5, 0.3, 0.2], effort=[1, 0, 0]), 4)
     0.3161
     """
-    belief, rate = _belief_and_rate(prior, detection_rate)
+    belief, rate = _belief_and_rate(prior, sweep_rate)
     _same_cells(prior, effort=effort)
     spent = _checks.non_negative("effort", effort)
     if spent.shape[spent.ndim - belief.ndim :] != belief.shape:
@@ -162,7 +162,7 @@ def _level_down(log_payoff: Array, rate: Array, total: Array) -> Array:
     with np.errstate(over="ignore"):
         cost = 1 / rate  # the effort that lowers a cell's log payoff by 1
         joint_cost = cost.cumsum()
-        _checks.require(np.isfinite(joint_cost), "detection_rate", "be 0, or large enough to divide by", rate)
+        _checks.require(np.isfinite(joint_cost), "sweep_rate", "be 0, or large enough to divide by", rate)
         # The effort spent by the time each cell joins in. No term is negative, so tiny totals keep their digits.
         joins_at = np.r_[0, np.cumsum(-np.diff(log_payoff) * joint_cost[:-1])]
     last = np.searchsorted(joins_at, total, side="right") - 1
@@ -184,10 +184,10 @@ def _belief_and_detection(prior: ArrayLike, detection_prob: ArrayLike) -> tuple[
     return belief, _per_cell("detection_prob", _checks.probability("detection_prob", detection_prob), belief)
 
 
-def _belief_and_rate(prior: ArrayLike, detection_rate: ArrayLike) -> tuple[Array, Array]:
+def _belief_and_rate(prior: ArrayLike, sweep_rate: ArrayLike) -> tuple[Array, Array]:
     belief = _checks.distribution("prior", prior)
-    _same_cells(prior, detection_rate=detection_rate)
-    return belief, _per_cell("detection_rate", _checks.non_negative("detection_rate", detection_rate), belief)
+    _same_cells(prior, sweep_rate=sweep_rate)
+    return belief, _per_cell("sweep_rate", _checks.non_negative("sweep_rate", sweep_rate), belief)
 
 
 def _same_cells(prior: ArrayLike, **other: ArrayLike) -> None:

@@ -48,11 +48,11 @@ class Exponential(Result):
     """The part of the variance that even the closest neighbours do not share."""
 
 
-def empirical(points: ArrayLike, values: ArrayLike, *, bin_edges: ArrayLike) -> Variogram:
-    """What is the semivariance of `values`, measured at scattered `points`?
+def empirical(positions: ArrayLike, readings: ArrayLike, *, bin_edges: ArrayLike) -> Variogram:
+    """What is the semivariance of `readings`, measured at scattered `positions`?
 
     Each bin holds the pairs whose straight-line distance is at least its left edge and less than its right edge.
-    `points` is (n, d), or (n,) on a line, and `values` is (n,), with NaN for a missing one. Memory grows with n,
+    `positions` is (n, d), or (n,) on a line, and `readings` is (n,), with NaN for a missing one. Memory grows with n,
     and time with the number of pairs within the last edge, so make that no larger than you need.
 
     >>> empirical([0, 1, 2, 3], [0, 1, 3, 6], bin_edges=[0.5, 1.5, 2.5])
@@ -61,14 +61,14 @@ def empirical(points: ArrayLike, values: ArrayLike, *, bin_edges: ArrayLike) -> 
       semivariance  [2.333, 8.5]
       n_pairs       [3, 2]
     """
-    sites, z = _checks.real("points", points), _checks.real("values", values, missing=True)
+    sites, z = _checks.real("positions", positions), _checks.real("readings", readings, missing=True)
     if sites.ndim not in (1, 2) or z.shape != sites.shape[:1]:
-        raise ValueError(f"points must have a row for each of values, but the shapes are {sites.shape} and {z.shape}")
+        raise ValueError(f"positions needs a row for each of readings, but the shapes are {sites.shape} and {z.shape}")
     edges = _checks.non_negative("bin_edges", bin_edges)
     if edges.ndim != 1 or len(edges) < 2 or np.any(np.diff(edges) <= 0):
         raise ValueError("bin_edges must be a list of two or more increasing distances")
     seen = ~np.isnan(z)
-    _checks.require(seen.sum() >= 2, "values", "have two or more that are not missing", seen.sum())
+    _checks.require(seen.sum() >= 2, "readings", "have two or more that are not missing", seen.sum())
 
     # This unit keeps squared distances in range, and a power of two rounds nothing.
     unit = 2.0 ** np.frexp(min(edges[-1], np.ptp(sites, axis=0).max()))[1]
@@ -162,7 +162,7 @@ def _dot(first: Array, second: Array) -> Array:
 def _variogram(lags: Array, squares: Array, n_pairs: Array) -> Variogram:
     empty = n_pairs == 0
     if empty.all():
-        raise ValueError("no two values lie at any of these lags: ask for others, and check their units")
+        raise ValueError("no two readings lie at any of these lags: ask for others, and check their units")
     if empty.any():
         warnings.warn(
             f"{empty.sum()} of the {len(lags)} lags have no pairs, so their semivariance is NaN", stacklevel=3

@@ -93,7 +93,7 @@ TEST = {"sensitivity": 0.9, "specificity": 0.95}
 COSTS = {"cost_a_as_b": 2, "cost_b_as_a": 1}
 MIXED_TABLE = {"table": [[1, 0], [2, 0], [8, 1], [9, 1]], "kinds": ("real", "boolean")}
 DESIGN = [[1, 0], [1, 1], [1, 2], [1, 3], [1, 5]]
-EPOCH = {"design": DESIGN, "readings": [1, 2, 3, 4, 16], "noise_sd": 1, "false_alarm_rate": 0.01}
+EPOCH = {"observation": DESIGN, "readings": [1, 2, 3, 4, 16], "noise_sd": 1, "false_alarm_rate": 0.01}
 SATELLITES = [[4, 6], [-2, 6], [1, -8], [9, 2]]
 TRAINING = {"n_sensors": 3, "n_train": 20, "mahalanobis_sq": 4}
 EXAMPLES, LABELS = [[0, 1], [1, 0], [3, 1], [4, 3]], [0, 0, 1, 1]
@@ -141,7 +141,7 @@ CALLS = [
     Call(collocation.extended, readings=COLLOCATED[:, :4], correlated=[(0, 1)], confidence=0.9),
     Call(collocation.from_differences, readings=COLLOCATED[:, :4], correlated=[(0, 1)], confidence=0.9),
     Call(collocation.identifiable, n_sensors=4, correlated=[(0, 1)]),
-    Call(collocation.resample, readings=COLLOCATED[:, :4], correlated=[(0, 1)], fit_gain=True),
+    Call(collocation.jackknife, readings=COLLOCATED[:, :4], correlated=[(0, 1)], fit_gain=True),
     Call(collocation.sparsest, readings=COLLOCATED, fit_gain=False),
     Call(collocation.summarise, readings=COLLOCATED, n_blocks=5),
     Call(collocation.triple, readings=COLLOCATED[:, :3], confidence=0.9),
@@ -171,7 +171,7 @@ CALLS = [
     Call(cues.posterior, prevalence=0.1, **RATES),
     Call(cues.posterior_bounds, prevalence=0.1, **RATES, independent_if_present=True, independent_if_absent=False),
     Call(detection.chernoff_information, if_present=[0.1, 0.9], if_absent=[0.8, 0.2]),
-    Call(detection.evidence, reports=[[1, 1], [1, 0]], **RATES),
+    Call(detection.evidence, results=[[1, 1], [1, 0]], **RATES),
     Call(detection.fano_error, information=4, n_identities=256),
     Call(detection.roc, **RATES, vote=False),
     Call(detection.roc, **RATES, vote=True),
@@ -180,12 +180,12 @@ CALLS = [
     Call(embedding.distances, **MIXED_TABLE),
     Call(embedding.low_rank, **MIXED_TABLE, rank=1, penalty=0.5, loss="typed"),
     Call(embedding.low_rank, **MIXED_TABLE, rank=1, penalty=0.5, loss="quadratic"),
-    Call(evaluation.cases_needed, fix_prob=0.6, break_prob=0.1, chance=0.8, significance=0.05),
+    Call(evaluation.cases_needed, fix_prob=0.6, break_prob=0.1, wanted_power=0.8, false_alarm_rate=0.05),
     Call(evaluation.error_rate, n_errors=1, n_cases=100, confidence=0.9, method="exact"),
     Call(evaluation.error_rate, n_errors=1, n_cases=100, confidence=0.9, method="wilson"),
     Call(evaluation.minimax_detector, **TEST, **COSTS),
     Call(evaluation.paired_test, wrong_before=[1, 1, 1, 0], wrong_after=[0, 0, 1, 0]),
-    Call(evaluation.power, n_cases=20, fix_prob=0.3, break_prob=0.1, significance=0.05),
+    Call(evaluation.power, n_cases=20, fix_prob=0.3, break_prob=0.1, false_alarm_rate=0.05),
     Call(evaluation.stable_detector, **COSTS),
     Call(gaussian.fuse, readings=PATH, noise_cov=COV, prior_mean=1, prior_var=4),
     Call(gaussian.fuse, readings=PATH, noise_cov=COV),
@@ -196,10 +196,10 @@ CALLS = [
     Call(information.gaussian_in_gaussian_noise, prior_var=3, noise_var=1),
     Call(information.mutual_information, joint=np.arange(8).reshape(2, 2, 2) / 28, first=0, second=1, given=2),
     Call(integrity.check, **EPOCH),
-    Call(integrity.dilution, design=DESIGN),
+    Call(integrity.dilution, observation=DESIGN),
     Call(integrity.exclude, **EPOCH, max_faults=1),
     Call(integrity.geometry, satellites=SATELLITES, receiver=[1, 2]),
-    Call(integrity.limits, design=DESIGN, noise_sd=1, false_alarm_rate=0.01, miss_rate=0.1, present=[1] * 5),
+    Call(integrity.limits, observation=DESIGN, noise_sd=1, false_alarm_rate=0.01, miss_rate=0.1, present=[1] * 5),
     Call(integrity.position, satellites=SATELLITES, pseudoranges=[7, 7, 12, 10], noise_sd=0.1, near=[1, 1]),
     Call(integrity.position, satellites=SATELLITES, pseudoranges=[7, 7, 12, 10], noise_sd=[1, 2, 1, 2]),
     Call(lda.approximate_error, **TRAINING),
@@ -225,15 +225,15 @@ CALLS = [
         n_resamples=39,
         rng=1,
     ),
-    Call(raters.degrees_of_freedom, n_tests=3, n_groups=1),
+    Call(raters.degrees_of_freedom, n_sensors=3, n_groups=1),
     Call(raters.fit, **RATED, groups=[1] * 8, dependent=()),
     Call(raters.intervals, **RATED, groups=[1] * 8, dependent=(), confidence=0.9),
     Call(raters.posterior, results=[[1, 1], [1, 0]], model=RATERS, prevalence=0.2),
     Call(raters.probability, results=[[1, 1], [1, 0]], model=RATERS, prevalence=None),
-    Call(registration.fit, map_points=POINTS, fixes=[[10, 20], [10, 22], [6, 21]], noise_cov=np.eye(3) + 1),
-    Call(registration.fit, map_points=[*POINTS, [3, 3]], fixes=[[10, 20], [10, 22], [6, 21], [4, 26]]),
-    Call(registration.scale_sd, map_points=POINTS, noise_sd=2),
-    Call(registration.scale_sd, map_points=POINTS, noise_cov=np.eye(3) + 1),
+    Call(registration.fit, map_positions=POINTS, fixes=[[10, 20], [10, 22], [6, 21]], noise_cov=np.eye(3) + 1),
+    Call(registration.fit, map_positions=[*POINTS, [3, 3]], fixes=[[10, 20], [10, 22], [6, 21], [4, 26]]),
+    Call(registration.scale_sd, map_positions=POINTS, noise_sd=2),
+    Call(registration.scale_sd, map_positions=POINTS, noise_cov=np.eye(3) + 1),
     Call(retest.binary_tests, prevalence=0.1, **TEST, n_tests=2, correlation=0.2),
     Call(retest.binary_tests, prevalence=0.1, **TEST, n_tests=2),
     Call(retest.decision_cost, prevalence=0.1, **TEST, n_tests=2, cost_ratio=5, correlation=0.2),
@@ -245,11 +245,11 @@ CALLS = [
     Call(robust.covariance_intersection, means=[[1, 0], [2, 1]], covs=[COV, [[4, 0], [0, 1]]]),
     Call(robust.minimax, noise_covs=[COV, [[4, 0], [0, 1]]], prior_var=4),
     Call(search.after_null, prior=PRIOR, detection_prob=[0.8, 0.1, 0]),
-    Call(search.allocate, prior=PRIOR, total_effort=1, detection_rate=2),
+    Call(search.allocate, prior=PRIOR, total_effort=1, sweep_rate=2),
     Call(search.look, prior=PRIOR, detection_prob=[0.8, 0.1, 0]),
     Call(search.posterior, prior=PRIOR, log_likelihood=[-1, -2, -3]),
-    Call(search.region, belief=PRIOR, level=0.7),
-    Call(search.success_prob, prior=PRIOR, effort=[1, 2, 0], detection_rate=2),
+    Call(search.region, probabilities=PRIOR, confidence=0.7),
+    Call(search.success_prob, prior=PRIOR, effort=[1, 2, 0], sweep_rate=2),
     Call(tracking.kalman_filter, model=MOTION, readings=PATH),
     Call(tracking.kalman_smoother, model=MOTION, readings=PATH),
     Call(tracking.ospa, truth=POINTS, estimate=[[1, 3]], cutoff=5, order=2),
@@ -260,7 +260,7 @@ CALLS = [
         model=MOTION,
         sensors=Call(
             tracking.Scans,
-            reports=[PATH[:2], PATH[1:]],
+            readings=[PATH[:2], PATH[1:]],
             detection_prob=0.9,
             clutter_density=0.01,
             observation=[[1, 0], [0, 1]],
@@ -275,7 +275,7 @@ CALLS = [
     Call(tracking.resample, log_weights=[-1, -2, -3], rng=1),
     Call(tracking.simulate_tracks, model=MOTION, n_steps=4, n_tracks=2, rng=1),
     Call(variogram.along_axis, grid=[[1, 2, 3, 6], [5, 4, 5, 7]], axis=1, spacing=2, max_steps=2),
-    Call(variogram.empirical, points=POINTS, values=[1, 3, 6], bin_edges=[0.5, 1.5, 2.5]),
+    Call(variogram.empirical, positions=POINTS, readings=[1, 3, 6], bin_edges=[0.5, 1.5, 2.5]),
     Call(
         variogram.fit_exponential,
         lags=[1, 2, 3, 5, 8],
@@ -292,14 +292,17 @@ EXTREMES = {"tiny": 1e-150, "huge": 1e150}
 DOCUMENTED_NAN = {
     compression.quantise: ({""}, ("readings, NaN",)),
     embedding.coordinates: ({""}, ("table, NaN",)),
-    integrity.check: ({"scores"}, ("design, NaN", "readings, NaN")),
+    integrity.check: ({"scores"}, ("observation, NaN", "readings, NaN")),
     integrity.geometry: ({""}, ("satellites, NaN",)),
-    integrity.limits: ({"redundancy", "detectable_bias"}, ("design, NaN",)),
-    integrity.position: ({"design", "residuals"}, ("satellites, NaN", "pseudoranges, NaN")),
+    integrity.limits: ({"redundancy", "detectable_bias"}, ("observation, NaN",)),
+    integrity.position: ({"observation", "residuals"}, ("satellites, NaN", "pseudoranges, NaN")),
     tracking.kalman_filter: ({"innovations"}, ("readings, NaN",)),
     tracking.kalman_smoother: ({"innovations"}, ("readings, NaN",)),
     # Each of these leaves a bin with no pairs.
-    variogram.empirical: ({"semivariance"}, ("points, shape: one column short", "points, huge first", "values, NaN")),
+    variogram.empirical: (
+        {"semivariance"},
+        ("positions, shape: one column short", "positions, huge first", "readings, NaN"),
+    ),
 }
 
 

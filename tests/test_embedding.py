@@ -65,7 +65,7 @@ def test_the_fit_matches_a_general_optimiser_on_the_factored_problem(loss):
     ours = embedding.low_rank(table, kinds=kinds, rank=rank, penalty=penalty, loss=loss)
     assert_allclose(ours.fitted, peer, atol=1e-3)
     if loss == "typed":
-        assert_allclose(ours.chances[1][:, 1], special.expit(2 * peer[:, 1]), atol=1e-3)
+        assert_allclose(ours.probabilities[1][:, 1], special.expit(2 * peer[:, 1]), atol=1e-3)
 
 
 @LOSSES
@@ -76,7 +76,7 @@ def test_with_no_pattern_the_fit_is_each_columns_mean_or_shares(loss, rank, pena
     assert_allclose(fit.filled[np.isnan(table[:, 0]), 0], np.nanmean(table[:, 0]), atol=1e-5)
     for j in [2, 3, 4]:
         shares = pd.Series(table[:, j]).value_counts(normalize=True).sort_index()
-        assert_allclose(fit.chances[j], np.tile(shares, (80, 1)), atol=1e-5)
+        assert_allclose(fit.probabilities[j], np.tile(shares, (80, 1)), atol=1e-5)
         assert_array_equal(fit.filled[np.isnan(table[:, j]), j], shares.idxmax())
 
 

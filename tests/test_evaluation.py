@@ -63,7 +63,7 @@ def test_power_matches_a_sum_over_every_outcome(fix, brk, level):
     wins = [[a, b, n - a - b] for a in range(n + 1) for b in range(min(a, n - a + 1))]
     wins = [w for w in wins if stats.binomtest(w[0], w[0] + w[1]).pvalue <= level]
     expected = stats.multinomial.pmf(wins, n, [fix, brk, 1 - (fix + brk)]).sum()
-    assert evaluation.power(n, fix_prob=fix, break_prob=brk, significance=level) == pytest.approx(expected)
+    assert evaluation.power(n, fix_prob=fix, break_prob=brk, false_alarm_rate=level) == pytest.approx(expected)
 
 
 def test_an_equal_system_rarely_wins():

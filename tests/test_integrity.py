@@ -28,9 +28,9 @@ def distances(sites, place=RECEIVER):
     return np.linalg.norm(sites - place, axis=-1)
 
 
-def refit(design, readings, sd):
-    estimate = np.linalg.lstsq(design / sd[:, None], readings / sd)[0]
-    return estimate, np.sum(((readings - design @ estimate) / sd) ** 2)
+def refit(observation, readings, sd):
+    estimate = np.linalg.lstsq(observation / sd[:, None], readings / sd)[0]
+    return estimate, np.sum(((readings - observation @ estimate) / sd) ** 2)
 
 
 def assert_rate(events, rate):
@@ -45,7 +45,7 @@ def test_five_sensors_by_hand():
 
 
 @pytest.mark.parametrize(
-    ("design", "readings", "alarm"),
+    ("observation", "readings", "alarm"),
     [
         ([[1]], [99], False),
         ([[1], [1]], [10, 20], True),
@@ -56,20 +56,20 @@ def test_five_sensors_by_hand():
     ],
     ids=["no spare", "one spare", "a tie", "no alarm", "twins", "unchecked"],
 )
-def test_nobody_is_blamed_without_grounds(design, readings, alarm):
-    result = integrity.check(design, readings, **TEST)
+def test_nobody_is_blamed_without_grounds(observation, readings, alarm):
+    result = integrity.check(observation, readings, **TEST)
     assert (result.alarm, result.suspect) == (alarm, None)
-    assert not integrity.exclude(design, readings, **TEST).excluded.any()
+    assert not integrity.exclude(observation, readings, **TEST).excluded.any()
 
 
 @few
 @seeds
 def test_scores_are_what_leaving_one_out_saves(seed):
     rng = np.random.default_rng(seed)
-    design, sd, readings = rng.normal(size=(7, 3)), rng.uniform(0.2, 3, 7), rng.normal(0, 30, 7)
-    result = integrity.check(design, readings, noise_sd=sd, false_alarm_rate=0.5)
-    estimate, statistic = refit(design, readings, sd)
-    without = [refit(design[keep], readings[keep], sd[keep])[1] for keep in ~np.eye(7, dtype=bool)]
+    observation, sd, readings = rng.normal(size=(7, 3)), rng.uniform(0.2, 3, 7), rng.normal(0, 30, 7)
+    result = integrity.check(observation, readings, noise_sd=sd, false_alarm_rate=0.5)
+    estimate, statistic = refit(observation, readings, sd)
+    without = [refit(observation[keep], readings[keep], sd[keep])[1] for keep in ~np.eye(7, dtype=bool)]
     assert_allclose(result.estimate, estimate)
     assert_allclose(result.statistic - result.scores**2, without, atol=1e-9 * statistic)
     assert result.suspect == np.argmin(without)
@@ -79,12 +79,12 @@ def test_scores_are_what_leaving_one_out_saves(seed):
 @seeds
 def test_units_order_and_a_consistent_spoof_change_nothing(seed):
     rng = np.random.default_rng(seed)
-    design, readings, order = rng.normal(size=(7, 3)), rng.normal(0, 30, 7), rng.permutation(7)
+    observation, readings, order = rng.normal(size=(7, 3)), rng.normal(0, 30, 7), rng.permutation(7)
     rows, columns = 10 ** rng.uniform(-40, 40, 7), 10 ** rng.uniform(-40, 40, 3)
-    spoofed = (readings + design @ rng.normal(0, 1000, 3)) * rows
-    before = integrity.check(design, readings, **TEST)
+    spoofed = (readings + observation @ rng.normal(0, 1000, 3)) * rows
+    before = integrity.check(observation, readings, **TEST)
     after = integrity.check(
-        (design * rows[:, None] * columns)[order], spoofed[order], noise_sd=rows[order], false_alarm_rate=1e-3
+        (observation * rows[:, None] * columns)[order], spoofed[order], noise_sd=rows[order], false_alarm_rate=1e-3
     )
     assert_allclose(after.scores, before.scores[order], atol=1e-8)
     assert order[after.suspect] == before.suspect
@@ -113,18 +113,18 @@ def test_false_alarm_rate_and_estimates_with_gaps():
 
 def test_a_batch_is_its_epochs_with_the_gaps_removed():
     rng = np.random.default_rng(10)
-    design, readings, sd = rng.normal(size=(40, 6, 2)), rng.normal(0, 9, (40, 6)), rng.uniform(1, 2, (40, 6))
+    observation, readings, sd = rng.normal(size=(40, 6, 2)), rng.normal(0, 9, (40, 6)), rng.uniform(1, 2, (40, 6))
     present = rng.random((40, 6)) > 0.3
     present[:, :2] = True
     options = {"noise_sd": np.where(present, sd, np.nan), "false_alarm_rate": 0.01}
-    batch = integrity.check(design, np.where(present, readings, np.nan), **options)
-    bounds = integrity.limits(design, present=present, miss_rate=0.1, **options)
+    batch = integrity.check(observation, np.where(present, readings, np.nan), **options)
+    bounds = integrity.limits(observation, present=present, miss_rate=0.1, **options)
     for i, keep in enumerate(present):
         options["noise_sd"] = sd[i, keep]
-        one = integrity.check(design[i, keep], readings[i, keep], **options)
+        one = integrity.check(observation[i, keep], readings[i, keep], **options)
         assert batch.statistic[i] == pytest.approx(one.statistic)
         assert batch.suspect[i] == (None if one.suspect is None else np.flatnonzero(keep)[one.suspect])
-        bias = integrity.limits(design[i, keep], miss_rate=0.1, **options).detectable_bias
+        bias = integrity.limits(observation[i, keep], miss_rate=0.1, **options).detectable_bias
         assert_allclose(bounds.detectable_bias[i, keep], bias)
     assert_array_equal(np.isnan(bounds.detectable_bias), ~present)
 
@@ -148,15 +148,15 @@ def test_exclusion_stops_when_clean_or_at_its_limit():
 
 def test_detectable_bias_is_missed_at_the_stated_rate_and_protection_holds():
     rng = np.random.default_rng(10)
-    design, sd = integrity.geometry(sky(rng, 7), RECEIVER), rng.uniform(1, 3, 7)
+    observation, sd = integrity.geometry(sky(rng, 7), RECEIVER), rng.uniform(1, 3, 7)
     options = {"noise_sd": sd, "false_alarm_rate": 0.01}
-    bounds = integrity.limits(design, miss_rate=0.1, **options)
+    bounds = integrity.limits(observation, miss_rate=0.1, **options)
     assert bounds.redundancy.sum() == pytest.approx(3)
-    shifts = np.linalg.pinv(design / sd[:, None]) * bounds.detectable_bias / sd
+    shifts = np.linalg.pinv(observation / sd[:, None]) * bounds.detectable_bias / sd
     assert_allclose(bounds.protection_level, abs(shifts).max(axis=1) + 1.6448536 * bounds.sd)
     for fault in np.diag(bounds.detectable_bias):
         for size in [0.5, 0.8, 1.2, 1]:
-            result = integrity.check(design, rng.normal(size * fault, sd, (5000, 7)), **options)
+            result = integrity.check(observation, rng.normal(size * fault, sd, (5000, 7)), **options)
             misled = (abs(result.estimate) > bounds.protection_level) & ~result.alarm[:, None]
             assert misled.mean(axis=0).max() < 0.1
         assert_rate(~result.alarm, 0.1)
@@ -203,7 +203,7 @@ def test_positions_have_the_stated_covariance_and_false_alarm_rate():
     fix = integrity.position(sites, rng.normal(distances(sites), sd), noise_sd=sd)
     errors = np.column_stack([fix.position - RECEIVER, fix.clock_bias])
     assert_rate(np.einsum("ei,eij,ej->e", errors, np.linalg.inv(fix.cov), errors) < stats.chi2.ppf(0.9, 4), 0.9)
-    assert_rate(integrity.check(fix.design, fix.residuals, noise_sd=sd, false_alarm_rate=0.05).alarm, 0.05)
+    assert_rate(integrity.check(fix.observation, fix.residuals, noise_sd=sd, false_alarm_rate=0.05).alarm, 0.05)
 
 
 @pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
@@ -225,7 +225,7 @@ def test_four_satellites_are_enough_and_other_epochs_are_marked():
     assert np.flatnonzero(~fix.valid).tolist() == [0, 1, 2]
     assert np.isnan(fix.position[:3]).all()
     assert abs(fix.position[3:] - RECEIVER).max() < 0.01
-    assert_array_equal(integrity.check(fix.design, fix.residuals, **TEST).valid, fix.valid)
+    assert_array_equal(integrity.check(fix.observation, fix.residuals, **TEST).valid, fix.valid)
     for epoch in range(3):
         with pytest.raises(ValueError, match="satellites"):
             integrity.position(sites[epoch], ranges[epoch], noise_sd=1)
@@ -235,7 +235,7 @@ def test_a_fault_of_a_whole_millisecond_is_named_and_a_second_fix_is_clean():
     sites = sky(np.random.default_rng(10), 200, 9)
     ranges = distances(sites) + 3e5 * np.eye(9)[0]
     fix = integrity.position(sites, ranges, noise_sd=1)
-    excluded = integrity.exclude(fix.design, fix.residuals, **TEST).excluded
+    excluded = integrity.exclude(fix.observation, fix.residuals, **TEST).excluded
     again = integrity.position(sites, np.where(excluded, np.nan, ranges), noise_sd=1)
     assert abs(again.position - RECEIVER).max() < 1e-3
 
@@ -258,10 +258,10 @@ def test_the_real_receiver_is_at_its_reference_position():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"design": np.ones(3)}, "design must have shape"),
-        ({"design": np.ones((3, 2))}, "does not fix"),
-        ({"design": np.ones((3, 51))}, "at most"),
-        ({"design": np.ones((2, 3, 1)), "readings": np.ones((4, 3))}, "broadcast"),
+        ({"observation": np.ones(3)}, "observation must have shape"),
+        ({"observation": np.ones((3, 2))}, "does not fix"),
+        ({"observation": np.ones((3, 51))}, "at most"),
+        ({"observation": np.ones((2, 3, 1)), "readings": np.ones((4, 3))}, "broadcast"),
         ({"readings": [1, 2]}, "readings must have shape"),
         ({"readings": [1, 2, np.inf]}, "readings must be finite"),
         ({"noise_sd": [1, 0, 1]}, "noise_sd must be positive"),
@@ -273,4 +273,4 @@ def test_the_real_receiver_is_at_its_reference_position():
 )
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
-        integrity.check(**{"design": np.ones((3, 1)), "readings": [1, 2, 3]} | TEST | change)
+        integrity.check(**{"observation": np.ones((3, 1)), "readings": [1, 2, 3]} | TEST | change)

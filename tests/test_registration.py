@@ -109,7 +109,7 @@ def test_an_error_common_to_all_fixes_costs_the_scale_nothing():
     [
         (lambda: registration.fit(SQUARE, fixes=SQUARE[:3]), "fixes must match"),
         (lambda: registration.fit(SQUARE, fixes=SQUARE * np.nan), "2 or more rows with nothing missing"),
-        (lambda: registration.fit(SQUARE[[0, 0, 1]], fixes=[[0, 0], [1, 1], [2, np.nan]]), "different map_points"),
+        (lambda: registration.fit(SQUARE[[0, 0, 1]], fixes=[[0, 0], [1, 1], [2, np.nan]]), "different map_positions"),
         (lambda: registration.fit(TABLE, fixes=TABLE[["y", "x"]]), "different orders"),
         (lambda: registration.fit(SQUARE.T, fixes=SQUARE.T), "a row for each point"),
         (lambda: registration.fit(SQUARE * 0 + 0.1, fixes=SQUARE), "one place"),

@@ -42,7 +42,7 @@ def test_posterior_survives_likelihoods_that_underflow():
 def test_no_smaller_set_of_cells_reaches_the_level(level):
     belief = np.random.default_rng(0).dirichlet(np.ones(10))
     subsets = np.array(list(itertools.product([0, 1], repeat=10)))
-    cells = search.region(belief.reshape(2, 5), level=level).ravel()
+    cells = search.region(belief.reshape(2, 5), confidence=level).ravel()
     assert belief[cells].sum() >= level
     assert cells.sum() == subsets[subsets @ belief >= level].sum(axis=1).min()
 
@@ -58,7 +58,7 @@ def test_no_smaller_set_of_cells_reaches_the_level(level):
     ],
 )
 def test_region_at_its_edges(belief, level, cells):
-    assert_array_equal(search.region(belief, level=level), cells)
+    assert_array_equal(search.region(belief, confidence=level), cells)
 
 
 def test_null_by_hand():
@@ -86,7 +86,7 @@ def test_plan_matches_a_general_optimiser(total):
         constraints={"type": "eq", "fun": lambda effort: effort.sum() - total},
         options={"ftol": 1e-13},
     )
-    plan = search.allocate(prior, total_effort=total, detection_rate=rate)
+    plan = search.allocate(prior, total_effort=total, sweep_rate=rate)
     assert_allclose(plan.effort, peer.x, atol=1e-4)
     assert_allclose(plan.success_prob, -np.expm1(peer.fun))
 
@@ -96,13 +96,13 @@ def test_plan_meets_the_closed_form_for_a_circular_gaussian():
     prior = np.outer(*[stats.norm.pdf(axis)] * 2)
     swept = np.array([1, 10, 50])
     depth = np.sqrt(swept / np.pi)  # the effort is a paraboloid of this height, and of volume π × height²
-    plan = search.allocate(prior / prior.sum(), total_effort=swept, detection_rate=step**-2)
+    plan = search.allocate(prior / prior.sum(), total_effort=swept, sweep_rate=step**-2)
     assert_allclose(plan.success_prob, 1 - (1 + depth) * np.exp(-depth), rtol=1e-4)
 
 
 def test_simulated_searches_succeed_and_fail_as_predicted():
     rng, rate, n = np.random.default_rng(2), np.array([0.5, 2, 1]), 200_000
-    plan = search.allocate(THREE, total_effort=2, detection_rate=rate)
+    plan = search.allocate(THREE, total_effort=2, sweep_rate=rate)
     cell = rng.choice(3, n, p=THREE)
     found = rng.poisson((rate * plan.effort)[cell]) > 0
     after = search.after_null(THREE, detection_prob=1 - np.exp(-rate * plan.effort))
@@ -114,7 +114,7 @@ def test_simulated_searches_succeed_and_fail_as_predicted():
 @given(problems())
 def test_all_effort_is_spent_and_no_move_would_pay(problem):
     prior, rate, total = problem
-    effort = search.allocate(prior, total_effort=total, detection_rate=rate).effort
+    effort = search.allocate(prior, total_effort=total, sweep_rate=rate).effort
     useful = prior * rate > 0
     assert effort.min() >= 0
     assert not effort[~useful].any()
@@ -127,25 +127,25 @@ def test_all_effort_is_spent_and_no_move_would_pay(problem):
 @given(problems(), st.sampled_from([1e-100, 1e100]))
 def test_success_depends_on_neither_units_nor_order(problem, unit):
     prior, rate, total = problem
-    plan = search.allocate(prior, total_effort=total, detection_rate=rate)
-    other = search.allocate(prior[::-1], total_effort=total * unit, detection_rate=rate[::-1] / unit)
+    plan = search.allocate(prior, total_effort=total, sweep_rate=rate)
+    other = search.allocate(prior[::-1], total_effort=total * unit, sweep_rate=rate[::-1] / unit)
     assert_allclose(other.success_prob, plan.success_prob, rtol=1e-9)
 
 
 def test_replanning_after_a_null_continues_the_same_plan():
     rng = np.random.default_rng(3)
     prior, rate = rng.dirichlet(np.ones(12)).reshape(3, 4), rng.uniform(0.2, 3, (3, 4))
-    both = search.allocate(prior, total_effort=[2, 7], detection_rate=rate)
+    both = search.allocate(prior, total_effort=[2, 7], sweep_rate=rate)
     after = search.after_null(prior, detection_prob=1 - np.exp(-rate * both.effort[0]))
-    second = search.allocate(after, total_effort=5, detection_rate=rate)
+    second = search.allocate(after, total_effort=5, sweep_rate=rate)
     assert_allclose(both.effort[0] + second.effort, both.effort[1])
-    assert_allclose(search.success_prob(prior, effort=both.effort, detection_rate=rate), both.success_prob)
+    assert_allclose(search.success_prob(prior, effort=both.effort, sweep_rate=rate), both.success_prob)
 
 
 def test_plans_at_the_limits():
     assert_allclose(search.allocate(THREE, total_effort=[0, 1e-200, 1e300]).success_prob, [0, 5e-201, 1])
-    assert_allclose(search.allocate([0.6, 0.4], total_effort=1e6, detection_rate=[1, 0]).success_prob, 0.6)
-    hopeless = search.allocate([1, 0], total_effort=5, detection_rate=[0, 1])
+    assert_allclose(search.allocate([0.6, 0.4], total_effort=1e6, sweep_rate=[1, 0]).success_prob, 0.6)
+    hopeless = search.allocate([1, 0], total_effort=5, sweep_rate=[0, 1])
     assert (hopeless.effort.tolist(), hopeless.success_prob) == ([0, 0], 0)
 
 
@@ -179,11 +179,11 @@ def test_looking_everywhere_alike_tells_nothing(detection):
         (search.posterior, [1, 0], {"log_likelihood": [-np.inf, 0]}, "rules out every cell"),
         (search.posterior, [1, 0], {"log_likelihood": [np.inf, 0]}, "below infinity"),
         (search.posterior, [1, 0], {"log_likelihood": [np.nan, 0]}, "no missing values"),
-        (search.region, THREE, {"level": 90}, "level must lie in"),
-        (search.region, THREE, {"level": [0.5, 0.9]}, "single number"),
+        (search.region, THREE, {"confidence": 90}, "confidence must lie in"),
+        (search.region, THREE, {"confidence": [0.5, 0.9]}, "single number"),
         (search.allocate, THREE, {"total_effort": -1}, "total_effort must not be negative"),
         (search.allocate, THREE, {"total_effort": np.inf}, "total_effort must be finite"),
-        (search.allocate, THREE, {"total_effort": 1, "detection_rate": 1e-320}, "large enough to divide by"),
+        (search.allocate, THREE, {"total_effort": 1, "sweep_rate": 1e-320}, "large enough to divide by"),
         (search.success_prob, THREE, {"effort": 1}, "effort must end in"),
         (search.success_prob, np.eye(2) / 2, {"effort": [1, 1]}, "effort must end in"),
     ],
@@ -199,7 +199,7 @@ def test_bad_input_is_refused(function, prior, options, message):
         (search.posterior, "log_likelihood", {}),
         (search.after_null, "detection_prob", {}),
         (search.look, "detection_prob", {}),
-        (search.allocate, "detection_rate", {"total_effort": 1}),
+        (search.allocate, "sweep_rate", {"total_effort": 1}),
         (search.success_prob, "effort", {}),
     ],
 )

@@ -176,10 +176,10 @@ def test_limiting_cases():
     ("sensors", "options", "message"),
     [
         ([], {}, "one or more Scans"),
-        ([scans([])], {}, "reports is empty"),
+        ([scans([])], {}, "readings is empty"),
         ([scans(3)], {}, "one table for each step"),
-        ([scans([[[1, 2]]])], {}, r"reports\[0\] must have 1 column"),
-        ([scans([[], [[np.nan]]])], {}, r"reports\[1\] must have no missing"),
+        ([scans([[[1, 2]]])], {}, r"readings\[0\] must have 1 column"),
+        ([scans([[], [[np.nan]]])], {}, r"readings\[1\] must have no missing"),
         ([scans([[[1], [1, 2]]])], {}, "regular shape"),
         ([scans([[]]), scans([[], []])], {}, "same steps"),
         ([scans([[]], 1.1)], {}, "detection_prob"),

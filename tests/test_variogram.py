@@ -127,12 +127,12 @@ def test_a_poorly_determined_length_is_announced(length, nugget, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: variogram.empirical([0, 1], [1, 2, 3], bin_edges=[0, 2]), "points"),
-        (lambda: variogram.empirical([0, np.nan], [1, 2], bin_edges=[0, 2]), "points"),
-        (lambda: variogram.empirical([0, 1], [1, np.nan], bin_edges=[0, 2]), "values"),
+        (lambda: variogram.empirical([0, 1], [1, 2, 3], bin_edges=[0, 2]), "positions"),
+        (lambda: variogram.empirical([0, np.nan], [1, 2], bin_edges=[0, 2]), "positions"),
+        (lambda: variogram.empirical([0, 1], [1, np.nan], bin_edges=[0, 2]), "readings"),
         (lambda: variogram.empirical([0, 1], [1, 2], bin_edges=[2, 0]), "bin_edges"),
         (lambda: variogram.empirical([0, 1], [1, 2], bin_edges=10), "bin_edges"),
-        (lambda: variogram.empirical([0, 9], [1, 2], bin_edges=[0, 2]), "no two values"),
+        (lambda: variogram.empirical([0, 9], [1, 2], bin_edges=[0, 2]), "no two readings"),
         (lambda: variogram.along_axis([1, 2], axis=1), "axis"),
         (lambda: variogram.along_axis([[1, 2]], axis=0), "grid"),
         (lambda: variogram.along_axis([1, 2], axis=0, max_steps=2), "max_steps"),

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from .._arrays import Array
-from ..raters import distinct
+from .._patterns import row_patterns
 from . import _cells
 from ._columns import Kind, as_table, find, find_all, kind, numbers, set_aside
 from ._names import GROUPS, words_in
@@ -135,7 +135,8 @@ def read_study(table: Any, *, columns: Any, counts: Any, reference: Any, groups:
     if "reference" not in roles:
         tests = _informative(tests, notes)
     results, weights, truth = np.column_stack(list(tests.values())), weights[kept], truth[kept]
-    example, row = distinct((results == 1).astype(np.int8) + 2 * (results == 0).astype(np.int8), group[kept], base=3)
+    digits = (results == 1).astype(np.int8) + 2 * (results == 0).astype(np.int8)
+    example, row = row_patterns(digits, base=3, group=group[kept])
     check_size(len(example), MAX_PATTERNS, "different patterns of results", "choose fewer tests with columns=[...]")
     cases, ill, well = (np.bincount(row, weights * part) for part in (1, truth == 1, truth == 0))
     parts = results[example], group[kept][example], cases, ill, well

@@ -6,32 +6,33 @@ covariance Σ once enough pairs are known to be uncorrelated. An error shared by
 
 `from_differences` takes every gain to be 1. `triple` and `extended` find the gains too. `sparsest` looks for
 the correlated pairs, and `identifiable` says whether a pattern of them can be solved. To try several models on a
-long table, call `summarise` once and pass its result in place of the readings. `resample` exposes the jackknife.
+long table, call `summarise` once and pass its result in place of the readings.
+`jackknife` gives the resamples behind the intervals.
 """
 
 from ._estimates import (
-    Errors,
+    Grades,
+    Jackknife,
     NegativeVarianceWarning,
-    Resampled,
     Sparsest,
     extended,
     from_differences,
-    resample,
+    jackknife,
     sparsest,
     triple,
 )
 from ._inputs import Summary, identifiable, summarise
 
 __all__ = [
-    "Errors",
+    "Grades",
+    "Jackknife",
     "NegativeVarianceWarning",
-    "Resampled",
     "Sparsest",
     "Summary",
     "extended",
     "from_differences",
     "identifiable",
-    "resample",
+    "jackknife",
     "sparsest",
     "summarise",
     "triple",

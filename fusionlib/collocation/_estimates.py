@@ -18,7 +18,7 @@ class NegativeVarianceWarning(UserWarning):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Errors(Result):
+class Grades(Result):
     """How each sensor errs: reading ≈ offset + gain × signal + noise, with the signal on the first sensor's scale.
 
     Each interval has the shape of its estimate, after a first axis for the low and high ends.
@@ -48,7 +48,7 @@ class Sparsest(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Resampled:
+class Jackknife:
     """A fit on the first sensor's scale. Along a first axis, entry 0 uses every row and entry b omits block b."""
 
     gain: Array
@@ -63,7 +63,7 @@ class Resampled:
     """Those of them that share enough rows to be used."""
 
 
-def from_differences(readings: ArrayLike | Summary, *, correlated: Pairs = (), confidence: float = 0.95) -> Errors:
+def from_differences(readings: ArrayLike | Summary, *, correlated: Pairs = (), confidence: float = 0.95) -> Grades:
     """How noisy are sensors that share one scale, judging only by their differences?
 
     Solves Dᵢⱼ = Σᵢᵢ + Σⱼⱼ − 2Σᵢⱼ, with Σᵢⱼ = 0 for every pair not listed in `correlated` (by column name or
@@ -80,7 +80,7 @@ def from_differences(readings: ArrayLike | Summary, *, correlated: Pairs = (), c
     return _fit(summary_of(readings, cancel_signal=True), correlated, confidence, fit_gain=False)
 
 
-def extended(readings: ArrayLike | Summary, *, correlated: Pairs = (), confidence: float = 0.95) -> Errors:
+def extended(readings: ArrayLike | Summary, *, correlated: Pairs = (), confidence: float = 0.95) -> Grades:
     """What are the gain, offset and noise of each of three or more sensors?
 
     The ratio of two gains is cov(i, k) / cov(j, k), for any third sensor k whose noise is unrelated to theirs.
@@ -96,7 +96,7 @@ def extended(readings: ArrayLike | Summary, *, correlated: Pairs = (), confidenc
     return _fit(summary_of(readings), correlated, confidence, fit_gain=True)
 
 
-def triple(readings: ArrayLike | Summary, *, confidence: float = 0.95) -> Errors:
+def triple(readings: ArrayLike | Summary, *, confidence: float = 0.95) -> Grades:
     """Triple collocation: `extended` for exactly three sensors, whose errors must be uncorrelated.
 
     The first has noise variance var(1) − cov(1, 2) cov(1, 3) / cov(2, 3), and likewise the others. Three sensors
@@ -152,13 +152,13 @@ def sparsest(readings: ArrayLike | Summary, *, fit_gain: bool = False) -> Sparse
     return Sparsest(noise_cov, gain[0], (n_heard - 2) // 2)
 
 
-def resample(readings: ArrayLike | Summary, *, correlated: Pairs = (), fit_gain: bool = True) -> Resampled:
+def jackknife(readings: ArrayLike | Summary, *, correlated: Pairs = (), fit_gain: bool = True) -> Jackknife:
     """The fit behind `extended` (or `from_differences`, without `fit_gain`), once for each block left out.
 
     Use it to put a jackknife interval on something made from the estimates, or to test the model's misfit.
 
     >>> readings = np.random.default_rng(0).normal(size=(500, 4))
-    >>> resample(readings, fit_gain=False).cov.shape
+    >>> jackknife(readings, fit_gain=False).cov.shape
     (11, 4, 4)
     """
     summary = summary_of(readings, cancel_signal=not _checks.flag("fit_gain", fit_gain))
@@ -180,11 +180,11 @@ def resample(readings: ArrayLike | Summary, *, correlated: Pairs = (), fit_gain:
     gain = _solve.gains(moments, joined) if fit_gain else np.ones((len(moments.cov), n))
     spread = _solve.differences(moments, gain)
     cov = _solve.covariance(spread, _solve.variances(spread, count * joined))
-    return Resampled(gain, _solve.offsets(moments, gain), spread, cov, independent, joined)
+    return Jackknife(gain, _solve.offsets(moments, gain), spread, cov, independent, joined)
 
 
-def _fit(summary: Summary, correlated: Pairs, confidence: float, *, fit_gain: bool) -> Errors:
-    fit, moments = resample(summary, correlated=correlated, fit_gain=fit_gain), summary.moments
+def _fit(summary: Summary, correlated: Pairs, confidence: float, *, fit_gain: bool) -> Grades:
+    fit, moments = jackknife(summary, correlated=correlated, fit_gain=fit_gain), summary.moments
     gain, offset = fit.gain, fit.offset
     cov = np.where(fit.unrelated, 0, fit.cov) * (gain[:, :, None] * gain[:, None, :])
     typical_spread = np.sum(fit.spread[0] * fit.joined, axis=1) / fit.joined.sum(axis=1) * gain[0] ** 2
@@ -194,7 +194,7 @@ def _fit(summary: Summary, correlated: Pairs, confidence: float, *, fit_gain: bo
     ).swapaxes(0, 1)
     var, var_interval = np.diagonal(cov[0]).copy(), np.diagonal(cov_interval, axis1=1, axis2=2).copy()
     _warn_if_negative(summary, var, stacklevel=4)
-    return Errors(var, gain[0], offset[0], cov[0], var_interval, gain_interval, offset_interval, cov_interval)
+    return Grades(var, gain[0], offset[0], cov[0], var_interval, gain_interval, offset_interval, cov_interval)
 
 
 def _require_overlap(summary: Summary, needed: Array) -> None:

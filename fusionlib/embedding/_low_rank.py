@@ -28,7 +28,7 @@ class LowRank(Result):
     A rank above the number of rows or of coordinates is lowered to that number."""
     fitted: Array
     """The fitted matrix, in the layout of `coordinates`."""
-    chances: tuple[Array | None, ...]
+    probabilities: tuple[Array | None, ...]
     """For each column, (rows, levels) with the levels in rising order, or None for a real column.
     Under the quadratic loss they sum to 1 but can fall outside [0, 1]."""
 
@@ -79,10 +79,10 @@ def low_rank(table: ArrayLike, *, kinds: Sequence[str], rank: int, penalty: floa
         return np.asarray(seen * (expected - target))
 
     fit, scores = _minimise(slope, target, rank, penalty)
-    guesses, chances = zip(*(_decode(fit[span], column, loss) for span, column in zip(spans, columns)))
+    guesses, probabilities = zip(*(_decode(fit[span], column, loss) for span, column in zip(spans, columns)))
     largest = np.take_along_axis(scores, abs(scores).argmax(axis=1)[:, None], axis=1)
     filled = np.where(np.isnan(values), np.transpose(guesses), values)
-    return LowRank(filled, (scores * np.sign(largest)).T, fit.T, chances)
+    return LowRank(filled, (scores * np.sign(largest)).T, fit.T, probabilities)
 
 
 def _softmax(scores: Array) -> Array:
@@ -121,13 +121,13 @@ def _shrink(matrix: Array, rank: int, penalty: float) -> tuple[Array, Array]:
 
 
 def _decode(fit: Array, column: Column, loss: str) -> tuple[Array, Array | None]:
-    """The best guess for each cell, and the chances of its levels."""
+    """The best guess for each cell, and the probabilities of its levels."""
     if column.codes is None or column.levels is None:
         return column.mean + column.sd * fit[0], None
     closeness = column.codes @ fit
     if loss == "typed":
-        chances = _softmax(closeness)
+        probabilities = _softmax(closeness)
     else:  # the shares of the levels whose average code is the fit
         equations = np.vstack([column.codes.T, np.ones(len(column.codes))])
-        chances = np.linalg.pinv(equations) @ np.vstack([fit, np.ones(fit.shape[1])])
-    return column.levels[chances.argmax(axis=0)], chances.T
+        probabilities = np.linalg.pinv(equations) @ np.vstack([fit, np.ones(fit.shape[1])])
+    return column.levels[probabilities.argmax(axis=0)], probabilities.T

@@ -1,6 +1,6 @@
 """Find a faulty sensor from its disagreement with the others, and bound the harm of one that is not found.
 
-The model is Z = GX + N: n readings, k unknowns, a known matrix G (`design`), and independent Gaussian errors of
+The model is Z = GX + N: n readings, k unknowns, a known matrix G (`observation`), and independent Gaussian errors of
 known sd (`noise_sd`). A fault adds a bias to one reading. For sensors of one quantity, G is a column of ones.
 
 `check` tests the readings and names a suspect, and `exclude` drops it. Before any readings, `dilution` says how

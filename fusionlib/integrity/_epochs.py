@@ -11,7 +11,7 @@ from .._arrays import Array, blocks, plain
 
 MOST_COLUMNS = 50
 NO_FIT = (
-    "design does not fix every unknown: it needs at least as many readings as columns, "
+    "observation does not fix every unknown: it needs at least as many readings as columns, "
     "and no column may be a blend of the others over the readings that are present"
 )
 

@@ -10,17 +10,17 @@ from .._arrays import Array
 from .._linear import EPSILON
 
 WORST_CONDITION = 1e10
-"""A design that magnifies rounding more than this is taken to fix nothing."""
+"""An observation matrix that magnifies rounding more than this is taken to fix nothing."""
 
 
 class Fit:
-    """A QR factorisation of each epoch's weighted design, (k, n, epochs). A reading of weight 0 takes no part.
+    """A QR factorisation of each epoch's weighted matrix, (k, n, epochs). A reading of weight 0 takes no part.
 
     Epochs that are not `valid` get finite numbers that mean nothing.
     """
 
-    def __init__(self, design: Array, weights: Array) -> None:
-        basis = np.multiply(design, weights, order="C")
+    def __init__(self, observation: Array, weights: Array) -> None:
+        basis = np.multiply(observation, weights, order="C")
         n_unknowns, _, n_epochs = basis.shape
         scale = abs(basis).max(axis=1)  # so that the verdict does not depend on the unknowns' units
         scale[scale == 0] = 1

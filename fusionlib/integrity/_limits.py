@@ -30,30 +30,30 @@ class Limits(Result):
     """Whether the readings fix the unknowns. Where they do not, the other fields are NaN."""
 
 
-def dilution(design: ArrayLike) -> Array:
+def dilution(observation: ArrayLike) -> Array:
     """By what factor does the geometry magnify equal, independent errors?
 
     The dilution of precision of each unknown is the square root of its diagonal entry in (GᵀG)⁻¹. Add these in
     squares for several: the horizontal dilution is the hypotenuse of the eastward and northward ones.
 
-    `design` is (n, k) or (epochs, n, k), with NaN in the row of a missing reading. If it does not fix all the
+    `observation` is (n, k) or (epochs, n, k), with NaN in the row of a missing reading. If it does not fix all the
     unknowns, every one is given as infinite.
 
     >>> dilution(np.ones((4, 1))).tolist()
     [0.5]
     """
 
-    def work(design: Array, _: Array, weights: Array) -> dict[str, Array]:
-        fit = Fit(design, weights)
+    def work(observation: Array, _: Array, weights: Array) -> dict[str, Array]:
+        fit = Fit(observation, weights)
         return {"sd": np.hypot.reduce(fit.inverse, initial=0), "valid": fit.valid}
 
-    matrix = matrices("design", design)
-    sd = Epochs(("design", "readings"), matrix, np.zeros(matrix.shape[-2]), 1).run(work, refusal=None)["sd"]
+    matrix = matrices("observation", observation)
+    sd = Epochs(("observation", "readings"), matrix, np.zeros(matrix.shape[-2]), 1).run(work, refusal=None)["sd"]
     return np.where(np.isnan(sd), np.inf, sd)
 
 
 def limits(
-    design: ArrayLike,
+    observation: ArrayLike,
     *,
     noise_sd: ArrayLike,
     false_alarm_rate: float,
@@ -75,13 +75,13 @@ def limits(
     >>> best.detectable_bias.round(2).tolist(), best.protection_level.round(2).tolist()
     ([7.08, 7.08, 7.08, 7.08, 7.08], [2.57])
     """
-    matrix = matrices("design", design)
+    matrix = matrices("observation", observation)
     false_alarm_rate, miss_rate = rate("false_alarm_rate", false_alarm_rate), rate("miss_rate", miss_rate)
     _checks.same_order(present=present, noise_sd=noise_sd)
-    epochs = Epochs(("design", "present"), matrix, _gaps(present, matrix.shape[-2]), noise_sd)
+    epochs = Epochs(("observation", "present"), matrix, _gaps(present, matrix.shape[-2]), noise_sd)
 
-    def work(design: Array, _: Array, weights: Array) -> dict[str, Array]:
-        fit = Fit(design, weights)
+    def work(observation: Array, _: Array, weights: Array) -> dict[str, Array]:
+        fit = Fit(observation, weights)
         redundancy, sd, gain = fit.redundancy(), np.hypot.reduce(fit.inverse, initial=0), abs(fit.gain())
         spares, which = np.unique(fit.spare, return_inverse=True)
         visible = np.array([_visible_shift(max(int(spare), 1), false_alarm_rate, miss_rate) for spare in spares])

@@ -31,10 +31,10 @@ class Fix(Result):
     """The offset in every pseudorange, as a length."""
     cov: Array
     """The error covariance of the coordinates and, last, the clock bias. It follows from `noise_sd` alone."""
-    design: Array
+    observation: Array
     """`geometry` at the solution, with NaN for an unseen satellite."""
     residuals: Array
-    """Measured less fitted pseudoranges. Give `design` and these to `check` or `exclude`, whose estimate is then a
+    """Measured less fitted pseudoranges. Give `observation` and these to `check` or `exclude`, whose estimate is a
     correction to this fix. It is linear, and off by about its own square over the distance to a satellite: after
     a large one, call `position` again with NaN for the excluded pseudoranges."""
     valid: bool | Array
@@ -44,7 +44,7 @@ class Fix(Result):
 def geometry(satellites: ArrayLike, receiver: ArrayLike) -> Array:
     """How does each pseudorange change with the receiver's coordinates and clock bias?
 
-    Each row of this design matrix is the unit vector from a satellite to the receiver, followed by a 1.
+    Each row of this observation matrix is the unit vector from a satellite to the receiver, followed by a 1.
     `satellites` is (n, d) or (epochs, n, d), and `receiver` is (d,) or (epochs, d). An unseen satellite (NaN) gives
     NaN, and one exactly at the receiver gives no direction, only the 1.
 
@@ -92,16 +92,16 @@ def _place(name: str, value: ArrayLike, n_dimensions: int) -> Array:
 
 
 def _linearise(offsets: Array) -> tuple[Array, Array]:
-    """The design and the distances, from the receiver's offsets from the satellites, coordinates first."""
+    """The observation matrix and the distances, from the receiver's offsets from the satellites, coordinates first."""
     distances = np.sqrt(np.sum(offsets**2, axis=0))
     directions = offsets / np.where(distances == 0, 1, distances)
     return np.concatenate([directions, np.ones_like(directions[:1])]), distances
 
 
 def _misfit(state: Array, sites: Array, ranges: Array) -> tuple[Array, Array]:
-    """The design and the residuals, for a state that holds the coordinates and then the clock bias."""
-    design, distances = _linearise(state[:-1, None] - sites)
-    return design, ranges - distances - state[-1]
+    """The observation matrix and the residuals, for a state that holds the coordinates and then the clock bias."""
+    observation, distances = _linearise(state[:-1, None] - sites)
+    return observation, ranges - distances - state[-1]
 
 
 def _solve(sites: Array, ranges: Array, weights: Array, *, near: Array | None) -> dict[str, Array]:
@@ -131,16 +131,16 @@ def _solve(sites: Array, ranges: Array, weights: Array, *, near: Array | None) -
         state[-1] = np.sum(_misfit(state, sites, ranges)[1] * seen, axis=0) / count
     state, valid = _descend(state, valid, sites, ranges, shares)
 
-    design, residuals = _misfit(state, sites, ranges)
-    fit = Fit(design, weights)
+    observation, residuals = _misfit(state, sites, ranges)
+    fit = Fit(observation, weights)
     # All the unknowns are lengths, so a column that is only rounding fixes nothing, though Fit would rescale it.
-    valid &= fit.valid & (abs(design * seen).max(axis=1).min(axis=0) * WORST_CONDITION > 1)
+    valid &= fit.valid & (abs(observation * seen).max(axis=1).min(axis=0) * WORST_CONDITION > 1)
     state = centre + spread * state
     return {
         "position": state[:-1],
         "clock_bias": state[-1],
         "cov": fit.cov(),
-        "design": np.where(seen, design, np.nan),
+        "observation": np.where(seen, observation, np.nan),
         "residuals": np.where(seen, spread * residuals, np.nan),
         "valid": valid,
     }
@@ -180,8 +180,8 @@ def _descend(state: Array, valid: Array, sites: Array, ranges: Array, weights: A
         if not active.size:
             break
         trial = state[:, active] + step[:, active]
-        design, residuals = _misfit(trial, sites.take(active, axis=-1), ranges.take(active, axis=-1))
-        fit = Fit(design, weights.take(active, axis=-1))
+        observation, residuals = _misfit(trial, sites.take(active, axis=-1), ranges.take(active, axis=-1))
+        fit = Fit(observation, weights.take(active, axis=-1))
         cost = np.sum((residuals * fit.weights) ** 2, axis=0)
         better = cost < lowest[active]
         state[:, active[better]], lowest[active[better]] = trial[:, better], cost[better]

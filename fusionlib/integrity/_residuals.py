@@ -54,7 +54,7 @@ class Exclusion(Result):
     """Whether the readings fix the unknowns. Where they do not, the estimate is NaN."""
 
 
-def check(design: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_alarm_rate: float) -> Check:
+def check(observation: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_alarm_rate: float) -> Check:
     """Do these readings agree as well as they should, and if not, which is to blame?
 
     With no fault, the statistic is χ² with n − k degrees of freedom, so it passes the threshold with probability
@@ -63,7 +63,7 @@ def check(design: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_
     reading. It is the likeliest single fault, and no more: if another score comes close, or if several readings
     are faulty, it may be innocent.
 
-    `design` is (n, k) or (epochs, n, k), and `readings` is (n,) or (epochs, n). NaN in either marks a missing
+    `observation` is (n, k) or (epochs, n, k), and `readings` is (n,) or (epochs, n). NaN in either marks a missing
     reading. `noise_sd` is one number, (n,) or (epochs, n). Readings that do not fix the unknowns are an error for
     one epoch, and are marked in `valid` for a batch.
 
@@ -71,11 +71,11 @@ def check(design: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_
     >>> round(result.statistic, 1), round(result.threshold, 1), result.alarm, result.suspect
     (28.8, 18.5, True, 4)
     """
-    epochs = Epochs(("design", "readings"), matrices("design", design), readings, noise_sd)
+    epochs = Epochs(("observation", "readings"), matrices("observation", observation), readings, noise_sd)
     false_alarm_rate = rate("false_alarm_rate", false_alarm_rate)
 
-    def work(design: Array, readings: Array, weights: Array) -> dict[str, Array]:
-        fields = _test(design, readings, weights, false_alarm_rate)
+    def work(observation: Array, readings: Array, weights: Array) -> dict[str, Array]:
+        fields = _test(observation, readings, weights, false_alarm_rate)
         # Not −1 for "nobody": used as an index, that would quietly accuse the last reading.
         return fields | {"suspect": np.array([*range(len(readings)), None])[fields["suspect"]]}
 
@@ -83,7 +83,7 @@ def check(design: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_
 
 
 def exclude(
-    design: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_alarm_rate: float, max_faults: int = 1
+    observation: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_alarm_rate: float, max_faults: int = 1
 ) -> Exclusion:
     """What is the estimate once the suspects are dropped?
 
@@ -99,12 +99,12 @@ def exclude(
       spare     2
       valid     True
     """
-    epochs = Epochs(("design", "readings"), matrices("design", design), readings, noise_sd)
+    epochs = Epochs(("observation", "readings"), matrices("observation", observation), readings, noise_sd)
     false_alarm_rate = rate("false_alarm_rate", false_alarm_rate)
     rounds = int(_checks.single("max_faults", _checks.count("max_faults", max_faults, least=0)))
 
-    def work(design: Array, readings: Array, weights: Array) -> dict[str, Array]:
-        fields = _test(design, readings, weights, false_alarm_rate)
+    def work(observation: Array, readings: Array, weights: Array) -> dict[str, Array]:
+        fields = _test(observation, readings, weights, false_alarm_rate)
         excluded = np.zeros(readings.shape, bool)
         for _ in range(rounds):
             again = np.flatnonzero(fields["suspect"] >= 0)
@@ -112,16 +112,16 @@ def exclude(
                 break
             excluded[fields["suspect"][again], again] = True
             kept = weights[:, again] * ~excluded[:, again]
-            for name, values in _test(design[..., again], readings[:, again], kept, false_alarm_rate).items():
+            for name, values in _test(observation[..., again], readings[:, again], kept, false_alarm_rate).items():
                 fields[name][..., again] = values
         return {"excluded": excluded} | {name: fields[name] for name in ["estimate", "alarm", "spare", "valid"]}
 
     return Exclusion(**epochs.run(work, refusal=NO_FIT))
 
 
-def _test(design: Array, readings: Array, weights: Array, false_alarm_rate: float) -> dict[str, Array]:
+def _test(observation: Array, readings: Array, weights: Array, false_alarm_rate: float) -> dict[str, Array]:
     """The fields of `Check` for a block of epochs, with −1 for no suspect."""
-    fit = Fit(design, weights)
+    fit = Fit(observation, weights)
     estimate, residuals = fit.solve(readings)
     redundancy = fit.redundancy()
     scores = residuals / np.sqrt(np.where(redundancy > 0, redundancy, np.inf))

@@ -22,7 +22,6 @@ from ._likelihood import EDGE as EDGE
 from ._likelihood import MAX_CORRELATION as MAX_CORRELATION
 from ._likelihood import Surface as Surface
 from ._model import Model, posterior, probability
-from ._table import distinct as distinct
 from ._table import tally as tally
 from ._table import which_tests as which_tests
 

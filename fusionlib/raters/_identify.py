@@ -27,18 +27,18 @@ class DegreesOfFreedom(Result):
     """The difference. Below 0 the rates cannot be found; above 0 the fit can be checked."""
 
 
-def degrees_of_freedom(*, n_tests: int, n_groups: int = 1) -> DegreesOfFreedom:
+def degrees_of_freedom(*, n_sensors: int, n_groups: int = 1) -> DegreesOfFreedom:
     """Has a study of m independent tests in g groups enough equations for its unknowns?
 
     It measures g(2ᵐ − 1) frequencies and has 2m + g unknowns. Enough equations are necessary but not sufficient:
     the tests must also respond to the condition, and groups help only if they differ in prevalence.
 
-    >>> [degrees_of_freedom(n_tests=m).spare for m in (2, 3, 4)]
+    >>> [degrees_of_freedom(n_sensors=m).spare for m in (2, 3, 4)]
     [-2, 0, 6]
     """
-    m = int(_checks.single("n_tests", _checks.count("n_tests", n_tests)))
+    m = int(_checks.single("n_sensors", _checks.count("n_sensors", n_sensors)))
     g = int(_checks.single("n_groups", _checks.count("n_groups", n_groups)))
-    _checks.require(m <= MAX_TESTS, "n_tests", f"be at most {MAX_TESTS}", m)
+    _checks.require(m <= MAX_TESTS, "n_sensors", f"be at most {MAX_TESTS}", m)
     return DegreesOfFreedom(g * (2**m - 1), 2 * m + g, g * (2**m - 1) - 2 * m - g)
 
 
@@ -53,14 +53,14 @@ def has_spare(table: Table) -> bool:
         for size in (1, 2, 3)
         for tests in combinations(np.flatnonzero(seen[row]), size)
     }
-    return len(sets) > degrees_of_freedom(n_tests=seen.shape[1], n_groups=table.n_groups).unknown
+    return len(sets) > degrees_of_freedom(n_sensors=seen.shape[1], n_groups=table.n_groups).unknown
 
 
 def require_identifiable(table: Table, dependent: Array) -> None:
     """Refuse a design in which some change of the parameters leaves every pattern's probability as it was."""
     n_tests = len(dependent)
     if table.seen.all() and not dependent.any():
-        identified = degrees_of_freedom(n_tests=n_tests, n_groups=table.n_groups).spare >= 0
+        identified = degrees_of_freedom(n_sensors=n_tests, n_groups=table.n_groups).spare >= 0
     else:
         identified = _full_rank(table, dependent)
     if not identified:

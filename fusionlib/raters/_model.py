@@ -8,9 +8,10 @@ from scipy import special
 
 from .. import _binary, _checks
 from .._arrays import Array, Values, blocks, plain
+from .._patterns import row_patterns
 from .._result import Result
 from ._likelihood import EFFECTS, LOG_WEIGHTS, MAX_CORRELATION, log_chances, thresholds
-from ._table import distinct, which_tests, yes_or_no
+from ._table import which_tests, yes_or_no
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,7 +80,7 @@ def _evidence(results: ArrayLike, model: Model, prevalence: ArrayLike | None) ->
         raise ValueError("correlation applies to the columns listed in dependent, but there are none")
 
     rows = values.reshape(-1, len(hit))
-    example, kind = distinct((rows == 1) + 2 * (rows == 0), np.zeros(len(rows), int), base=3)
+    example, kind = row_patterns((rows == 1) + 2 * (rows == 0), base=3)
     yes, no, rates = 1.0 * (rows[example] == 1), 1.0 * (rows[example] == 0), np.array([hit, 1 - reject])
     if dependent.any():
         z = thresholds(rates, np.sqrt(correlation)[:, None] * dependent)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from .. import _checks
 from .._arrays import Array
+from .._patterns import row_patterns
 
 MAX_TESTS = 50
 MAX_GROUPS = 50
@@ -32,7 +33,7 @@ class Table:
 
     def layouts(self) -> tuple[Array, Array]:
         """Number the distinct pairs of group and tests taken: a row that has each, and each row's number."""
-        return distinct(self.seen, self.group, base=2)
+        return row_patterns(self.seen, group=self.group)
 
 
 def yes_or_no(results: ArrayLike) -> Array:
@@ -55,21 +56,6 @@ def which_tests(dependent: ArrayLike, n_tests: int) -> Array:
     return mask
 
 
-def distinct(digits: Array, group: Array, *, base: int) -> tuple[Array, Array]:
-    """The index of one row of each kind, and each row's kind. Rows are read as numbers, which sort quickly."""
-    kind = group
-    for start in range(0, digits.shape[1], 15):  # 15 digits at a time cannot overflow
-        part = digits[:, start : start + 15]
-        codes = kind * base ** part.shape[1] + part @ base ** np.arange(part.shape[1])
-        if codes.max() < 4 * len(codes):
-            kind = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-        else:
-            kind = np.unique(codes, return_inverse=True)[1]
-    example = np.empty(kind.max() + 1, int)
-    example[kind] = np.arange(len(kind))
-    return example, kind
-
-
 def tally(results: ArrayLike, counts: ArrayLike | None, groups: ArrayLike | None) -> Table:
     values = yes_or_no(results)
     if values.ndim != 2:
@@ -83,7 +69,7 @@ def tally(results: ArrayLike, counts: ArrayLike | None, groups: ArrayLike | None
             raise ValueError(f"{name} must have an entry for each of {n_rows} rows, but has shape {column.shape}")
 
     digits = (values == 1).astype(np.int8) + 2 * (values == 0).astype(np.int8)
-    example, kind = distinct(digits, group, base=3)
+    example, kind = row_patterns(digits, base=3, group=group)
     totals = np.bincount(kind, weights)
     used = (totals > 0) & digits[example].any(axis=1)
     rows = example[used]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import Array, blocks
+from .._patterns import distinct, row_patterns
 from . import _roots
 from ._model import LinearModel
-from ._recursion import MANY_TRACKS, Sequence, all_roots, distinct, end_to_end
+from ._recursion import MANY_TRACKS, Sequence, all_roots, end_to_end
 
 AGREEMENT = 1e-9
 """How closely, as a share of an sd, the roots found by halving must satisfy the plain recursion."""
@@ -52,11 +53,9 @@ class Steps(NamedTuple):
 def links_of(model: LinearModel, seen: Array) -> Links:
     """The links of tracks whose readings are `seen`, (tracks, T, m)."""
     m, n = model.observation.shape
-    ids = np.broadcast_to(np.arange(seen.shape[1]) > 0, seen.shape[:2]).astype(int)
-    for sensor in range(m):  # number the patterns, a sensor at a time so that the numbers stay small
-        _, ids = distinct(2 * ids + seen[..., sensor], 2 * ids.max() + 2)
-    example = np.empty(ids.max() + 1, int)
-    example[ids.ravel()] = np.arange(ids.size)
+    later = np.tile(np.minimum(np.arange(seen.shape[1]), 1), len(seen))
+    example, ids = row_patterns(seen.reshape(-1, m), group=later)
+    ids = ids.reshape(seen.shape[:2])
     present, moves = seen.reshape(-1, m)[example].T[:, None], example % seen.shape[1] > 0
 
     moving = np.hstack([model.transition, _roots.root_of(model.process_cov)])

@@ -27,11 +27,11 @@ class Scans:
     """What one sensor reported at every step, and how far it can be trusted. `phd_filter` checks it.
 
     >>> camera = Scans([[[3.0], [41.0]], [], None], detection_prob=0.9, clutter_density=0.01)
-    >>> len(camera.reports)  # two reports, then a blank scan, then no scan
+    >>> len(camera.readings)  # two reports, then a blank scan, then no scan
     3
     """
 
-    reports: Sequence[ArrayLike | None]
+    readings: Sequence[ArrayLike | None]
     """For each step, a table with a row of m numbers for each report. An empty one means that the sensor looked and
     saw nothing, which is evidence. None means that it did not look."""
     _: KW_ONLY
@@ -160,14 +160,14 @@ def _check(sensor: Scans, model: LinearModel) -> _Sensor:
     variances, _, rounding = _linear.independent_blends(_linear.standardise(model.noise_cov)[1])
     if np.any(variances <= rounding):
         raise ValueError("noise_cov must not be singular, because a report's density is weighed against the clutter's")
-    if not np.iterable(sensor.reports):
-        raise ValueError(f"reports must list one table for each step, but got {sensor.reports!r}")
+    if not np.iterable(sensor.readings):
+        raise ValueError(f"readings must list one table for each step, but got {sensor.readings!r}")
     scans = [
-        None if scan is None else points(f"reports[{step}]", scan, n_columns=len(model.observation))
-        for step, scan in enumerate(sensor.reports)
+        None if scan is None else points(f"readings[{step}]", scan, n_columns=len(model.observation))
+        for step, scan in enumerate(sensor.readings)
     ]
     if not scans:
-        raise ValueError("reports is empty: it needs one table for each step")
+        raise ValueError("readings is empty: it needs one table for each step")
     detection_prob = _checks.single("detection_prob", _checks.probability("detection_prob", sensor.detection_prob))
     clutter_density = _amount("clutter_density", sensor.clutter_density)
     return _Sensor(scans, detection_prob, clutter_density, model.observation, model.noise_cov)
@@ -199,7 +199,7 @@ def _update(belief: Intensity, reports: Array, sensor: _Sensor, prune_below: flo
     if not detected.any():
         if sensor.clutter_density == 0:
             raise ValueError(
-                "reports has one that nothing can explain, with no clutter and no target that could be detected: "
+                "readings has one that nothing can explain, with no clutter and no target that could be detected: "
                 "raise clutter_density, birth_rate, initial_count or detection_prob"
             )
         return parts[0], lost

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from .._arrays import Array, blocks
+from .._patterns import distinct
 from . import _roots
 
 MANY_TRACKS = 200
@@ -40,18 +41,6 @@ def end_to_end(parts: list[Sequence]) -> Sequence:
     offsets = np.cumsum([0] + [part.stack.shape[-1] for part in parts[:-1]])
     ids = np.hstack([part.ids + offset for part, offset in zip(parts, offsets, strict=True)])
     return Sequence(np.concatenate([part.stack for part in parts], axis=-1), ids)
-
-
-def distinct(keys: Array, n_possible: int) -> tuple[Array, Array]:
-    """The whole numbers that occur in `keys`, and the place of each key among them."""
-    if n_possible > 16 * keys.size:
-        values, places = np.unique(keys, return_inverse=True)
-        return values, places.reshape(keys.shape)
-    occurs = np.zeros(n_possible, bool)  # ticking them off is quicker than sorting
-    occurs[keys] = True
-    values, places = np.flatnonzero(occurs), np.empty(n_possible, int)
-    places[values] = np.arange(len(values))
-    return values, places[keys]
 
 
 def pairwise(function: Callable[[Array, Array], Array], first: Sequence, second: Sequence) -> Sequence:

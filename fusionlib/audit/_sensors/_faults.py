@@ -125,12 +125,12 @@ def _memory(scores: Array) -> tuple[float, float]:
 
 
 def _scores(data: Readings, model: Model, sd: Array, active: list[int]) -> Array:
-    scores, design = np.empty((len(data.compared), len(active)), order="F"), np.ones((len(active), 1))
+    scores, observation = np.empty((len(data.compared), len(active)), order="F"), np.ones((len(active), 1))
     for part in blocks(*scores.shape):
         rows = data.compared[part]
         values = model.calibrate(data.values[rows])
         values = values if data.truth is None else np.c_[values, data.truth[rows]]
-        check = integrity.check(design, values[:, active], noise_sd=sd[active], false_alarm_rate=FALSE_ALARM_RATE)
+        check = integrity.check(observation, values[:, active], noise_sd=sd[active], false_alarm_rate=FALSE_ALARM_RATE)
         scores[part] = np.where(np.reshape(check.spare, (-1, 1)) > 0, check.scores, np.nan)
     return scores
 

@@ -149,7 +149,7 @@ class _Fit:
     def __init__(self, summary: collocation.Summary, free: list[Pair], fit_gain: bool, most_freedom: int) -> None:
         self.summary, self.free, self.fit_gain, self.most_freedom = summary, free, fit_gain, most_freedom
         moments, n = summary.moments, len(summary.names)
-        self.solved = collocation.resample(summary, correlated=free, fit_gain=fit_gain)
+        self.solved = collocation.jackknife(summary, correlated=free, fit_gain=fit_gain)
         self.cov, self.spread, self.joined = self.solved.cov, self.solved.spread, self.solved.joined
         # Where an equation is needed to solve for the rest, its misfit is only rounding.
         testable = abs(self.cov[0]) > 1e-7 * self.spread[0]
