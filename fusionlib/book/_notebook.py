@@ -58,7 +58,7 @@ def with_sliders(scene: Scene, alt: str) -> tuple[dict[str, Any], dict[str, Any]
             picture = canvas.picture(layers)
         lines.append(f"{scene.describe(position)}: {readout}")
     data, metadata = still(_captioned(picture, [scene.describe(scene.start), readout]), "\n".join(lines), alt)
-    return _widgets(scene, canvas, _screen_width(picture))._repr_mimebundle_() | data, metadata
+    return _widgets(scene, canvas, _screen_width(picture), alt)._repr_mimebundle_() | data, metadata
 
 
 def _ends(scene: Scene) -> list[Position]:
@@ -70,8 +70,9 @@ def _ends(scene: Scene) -> list[Position]:
     ]
 
 
-def _widgets(scene: Scene, canvas: Canvas, width: int) -> ipywidgets.VBox:
-    image = ipywidgets.Image(format="png", layout={"width": f"{width}px", "max_width": "100%"})
+def _widgets(scene: Scene, canvas: Canvas, width: int, alt: str) -> ipywidgets.VBox:
+    # The widget has no alt text, and a screen reader falls back on the tooltip.
+    image = ipywidgets.Image(format="png", tooltip=alt, layout={"width": f"{width}px", "max_width": "100%"})
     numbers = ipywidgets.HTML().add_class("fusion-readout")
     controls = [
         ipywidgets.SelectionSlider(

@@ -24,6 +24,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("doctree-read", _fold_solutions)
     app.connect("doctree-read", _keep_equations_as_written)
     app.connect("html-page-context", _drop_thebe, priority=900)
+    app.connect("html-page-context", _read_folds_aloud_as_written)
     return {"parallel_read_safe": True}
 
 
@@ -71,6 +72,14 @@ def _keep_equations_as_written(_app: Sphinx, doctree: nodes.document) -> None:
         if not equation["nowrap"]:
             equation[:] = [nodes.Text(rf"\[{equation.astext()}\]")]
             equation["nowrap"] = True
+
+
+def _read_folds_aloud_as_written(
+    _app: Sphinx, _page: str, _template: str, context: dict[str, Any], _doctree: object
+) -> None:
+    """MyST-NB gives every fold one label, which a screen reader would speak in place of the visible words."""
+    if "body" in context:
+        context["body"] = context["body"].replace('<summary aria-label="Toggle hidden content">', "<summary>")
 
 
 def _drop_thebe(_app: Sphinx, _page: str, _template: str, context: dict[str, Any], _doctree: object) -> None:

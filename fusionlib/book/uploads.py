@@ -65,5 +65,5 @@ def _text(text: object) -> str:
 def _picture(figure: Any) -> ipywidgets.Image:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=150)
-    width = f"{100 * figure.get_figwidth():.0f}px"
-    return ipywidgets.Image(value=stream.getvalue(), format="png", layout={"width": width, "max_width": "100%"})
+    layout = {"width": f"{100 * figure.get_figwidth():.0f}px", "max_width": "100%"}
+    return ipywidgets.Image(value=stream.getvalue(), format="png", tooltip="A plot of the results above", layout=layout)

@@ -78,6 +78,12 @@ def solutions_are_folded_with_their_code(page, source):
         assert solution.locator(".cell_output").is_visible()
 
 
+def pictures_and_folds_have_names_for_a_screen_reader(page):
+    assert page.locator("article img:not([alt]), article img[alt=''], article img[alt$='.png']").count() == 0
+    assert page.locator("article [role=img]:not([aria-label]), article [role=img][aria-label='']").count() == 0
+    assert page.locator("article summary[aria-label]").count() == 0  # it would hide the visible words
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.stem)
 def test_page(visit, path):
     """One visit serves all the checks, since typesetting a page is slow."""
@@ -87,6 +93,7 @@ def test_page(visit, path):
     every_slider_changes_its_own_picture_and_numbers_and_no_other(page, source)
     every_reference_in_a_figure_resolves_inside_it(page)
     solutions_are_folded_with_their_code(page, source)
+    pictures_and_folds_have_names_for_a_screen_reader(page)
     fits_a_phone_and_renders_its_maths(page)
 
 
