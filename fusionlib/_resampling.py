@@ -2,7 +2,8 @@
 
 One pass over a table gives each block's sums. Leaving out one block at a time (the block jackknife) then costs
 nothing that grows with the rows. The blocks are few and long, so that they are nearly independent however the
-rows within them are related, and Student's t pays for their being few. Nothing here is random.
+rows within them are related, and Student's t pays for their being few. Errors that outlast a block leave fewer
+degrees of freedom still. Nothing here is random.
 
 Resampled arrays have a leading axis: entry 0 is from all the rows, and entry b from all but block b.
 """
@@ -14,9 +15,9 @@ import numpy as np
 from scipy import special
 
 from . import _checks
-from ._arrays import Array, blocks
+from ._arrays import Array, Values, blocks
 
-N_BLOCKS = 10
+N_BLOCKS, N_BINS = 10, 30
 LEAST_ROWS = 3
 
 
@@ -77,6 +78,30 @@ def moments(table: Array, n_blocks: int = N_BLOCKS) -> Moments:
     return Moments(count, mean, cov, int(appearances.min()) - 1)
 
 
+def bin_means(table: Array) -> Array:
+    """At [b, i, j], the mean of sensor i in the b-th short run of rows, over those with j too; NaN if none has."""
+    means = np.full((min(N_BINS, len(table)), table.shape[1], table.shape[1]), np.nan)
+    for mean, rows in zip(means, np.array_split(table, len(means)), strict=True):
+        seen = 1.0 - np.isnan(rows)
+        count = seen.T @ seen
+        np.divide(np.where(seen, rows, 0).T @ seen, count, out=mean, where=count > 0)
+    return means
+
+
+def lag_one(series: Array) -> Array:
+    """The correlation of each entry with the next along the first axis, held to [0, 0.99]. NaN is a gap."""
+    seen = ~np.isnan(series)
+    centred = np.where(seen, series - np.nansum(series, axis=0) / np.maximum(seen.sum(axis=0), 1), 0)
+    length = np.hypot.reduce(centred)
+    unit = centred / np.where(length > 0, length, 1)
+    return np.asarray(np.clip(np.sum(unit[1:] * unit[:-1], axis=0), 0, 0.99))
+
+
+def stretches(n: Array | int, lag: Array) -> Array:
+    """How many independent values n are worth, if each keeps the share `lag` of the last."""
+    return n * (1 - lag) / (1 + lag)
+
+
 def standard_error(resampled: Array) -> Array:
     """The jackknife's standard error of a smooth function of the moments. It is not valid for a median or a maximum."""
     n_blocks, deviations = len(resampled) - 1, resampled[1:] - resampled[1:].mean(axis=0)
@@ -84,7 +109,7 @@ def standard_error(resampled: Array) -> Array:
     return error
 
 
-def interval(resampled: Array, degrees_of_freedom: int, confidence: float, *, scale: Array | float = np.inf) -> Array:
+def interval(resampled: Array, degrees_of_freedom: Values, confidence: float, *, scale: Values = np.inf) -> Array:
     """The low and high ends, along the first axis.
 
     A variance that comes out too low also seems too certain. For one, give as `scale` the size to which its

@@ -1,4 +1,3 @@
-import warnings
 from itertools import combinations, compress, product
 
 import numpy as np
@@ -156,14 +155,17 @@ def test_very_noisy_sensors_do_not_count_towards_the_guarantee():
     np.testing.assert_allclose(found.noise_cov, cov, atol=1e-5)
 
 
-def test_fewer_blocks_cover_better_when_memory_is_long():
+@quiet
+@pytest.mark.parametrize("n_blocks", [4, 10])
+def test_intervals_widen_when_errors_outlast_a_block(n_blocks):
     rng, hits = np.random.default_rng(0), []
     for _ in range(300):
         noise = signal.lfilter([np.sqrt(1 - 0.98**2)], [1, -0.98], rng.normal(size=(665, 3)), axis=0)[300:]
-        with warnings.catch_warnings(action="ignore", category=collocation.NegativeVarianceWarning):
-            fits = [collocation.from_differences(collocation.summarise(noise, n_blocks=b)) for b in (10, 4)]
-        hits.append([(low <= 1) & (high >= 1) for low, high in (fit.noise_var_interval for fit in fits)])
-    np.testing.assert_allclose(np.mean(hits, axis=(0, 2)), [0.81, 0.9], atol=0.04)  # as `summarise` says
+        noise[rng.random(noise.shape) < 0.1] = np.nan
+        found = collocation.from_differences(collocation.summarise(noise, n_blocks=n_blocks))
+        low, high = np.hstack([found.noise_var_interval - 1, found.offset_interval[:, 1:]])
+        hits.append((low <= 0) & (high >= 0))
+    assert np.mean(hits) > 0.9  # ten blocks taken as independent cover 77%
 
 
 @st.composite

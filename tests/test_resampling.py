@@ -23,3 +23,15 @@ def test_the_interval_of_a_mean_is_students_on_the_block_means():
     means = values.reshape(10, 10).mean(axis=1)
     expected = stats.ttest_1samp(means, 0).confidence_interval(0.9)
     np.testing.assert_allclose(_resampling.interval(found.mean[:, 0, 0, 0], found.degrees_of_freedom, 0.9), expected)
+
+
+def test_bin_means_use_the_rows_that_each_pair_shares():
+    table = np.c_[np.arange(60.0), np.ones(60)]
+    table[[0, 2, 3], 1] = np.nan
+    np.testing.assert_array_equal(_resampling.bin_means(table)[:3, 0], [[0.5, 1], [2.5, np.nan], [4.5, 4.5]])
+
+
+def test_memory_worked_by_hand():
+    series = np.array([[1, 2, 3, 4, np.nan], [1, -1, 1, -1, 1], [7, 7, 7, 7, 7]]).T
+    np.testing.assert_allclose(_resampling.lag_one(series), [1.25 / 5, 0, 0])
+    assert _resampling.stretches(100, np.array(0.6)) == pytest.approx(25)

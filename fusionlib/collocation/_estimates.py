@@ -12,6 +12,9 @@ from .._result import Result
 from . import _solve
 from ._inputs import Pairs, Summary, reachable, reaches_odd_cycle, summary_of, uncorrelated
 
+STRETCHES_PER_BLOCK = 2.5
+"""A block counts in full only if it holds this many independent stretches of error. Simulations set the figure."""
+
 
 class NegativeVarianceWarning(UserWarning):
     """An estimated variance is below zero: there are too few rows, or an assumption is false."""
@@ -184,17 +187,25 @@ def jackknife(readings: ArrayLike | Summary, *, correlated: Pairs = (), fit_gain
 
 
 def _fit(summary: Summary, correlated: Pairs, confidence: float, *, fit_gain: bool) -> Grades:
-    fit, moments = jackknife(summary, correlated=correlated, fit_gain=fit_gain), summary.moments
+    fit = jackknife(summary, correlated=correlated, fit_gain=fit_gain)
     gain, offset = fit.gain, fit.offset
     cov = np.where(fit.unrelated, 0, fit.cov) * (gain[:, :, None] * gain[:, None, :])
     typical_spread = np.sum(fit.spread[0] * fit.joined, axis=1) / fit.joined.sum(axis=1) * gain[0] ** 2
-    cov_interval = _resampling.interval(cov, moments.degrees_of_freedom, confidence, scale=np.diag(typical_spread))
-    gain_interval, offset_interval = _resampling.interval(
-        np.stack([gain, offset], axis=1), moments.degrees_of_freedom, confidence
-    ).swapaxes(0, 1)
+    freedom = _degrees_of_freedom(summary, fit)
+    cov_interval = _resampling.interval(cov, freedom, confidence, scale=np.diag(typical_spread))
+    gain_interval, offset_interval = (_resampling.interval(line, freedom[0], confidence) for line in (gain, offset))
     var, var_interval = np.diagonal(cov[0]).copy(), np.diagonal(cov_interval, axis1=1, axis2=2).copy()
     _warn_if_negative(summary, var, stacklevel=4)
     return Grades(var, gain[0], offset[0], cov[0], var_interval, gain_interval, offset_interval, cov_interval)
+
+
+def _degrees_of_freedom(summary: Summary, fit: Jackknife) -> Array:
+    """For each pair of sensors: those of the blocks, or fewer if the errors of either last too long for them."""
+    calibrated = summary.bin_means / fit.gain[0][:, None]
+    lags = _resampling.lag_one(calibrated - calibrated.mT)
+    lag = np.sum(lags * fit.joined, axis=1) / fit.joined.sum(axis=1)
+    freedom = _resampling.stretches(_resampling.N_BINS, lag) / STRETCHES_PER_BLOCK
+    return np.asarray(np.clip(np.minimum.outer(freedom, freedom), 1, summary.moments.degrees_of_freedom))
 
 
 def _require_overlap(summary: Summary, needed: Array) -> None:

@@ -22,6 +22,7 @@ class Summary:
     names: list[Hashable]
     n_rows: int
     moments: _resampling.Moments
+    bin_means: Array
 
     def __repr__(self) -> str:
         return f"Summary of {self.n_rows} rows from {len(self.names)} sensors"
@@ -34,11 +35,11 @@ def summarise(readings: ArrayLike, *, n_blocks: int = _resampling.N_BLOCKS) -> S
     the noise. Rows with under two readings are dropped. Noise below about a millionth of the signal's sd is lost to
     rounding, except in `from_differences` on the table itself.
 
-    Intervals come from leaving out each of `n_blocks` runs of rows (4 to 50), and hold if a run is several times
-    longer than the errors' memory. In simulations of 365 rows, where each error has correlation 0.9 with the last,
-    95% intervals cover a variance 94% of the time and an offset 90%. At 0.98 that falls to 81% and 72%, and the
-    variance is a quarter too low. Four blocks raise both to about 90%, with wider intervals. A sensor that appears
-    in only a few blocks widens the intervals of all.
+    Intervals come from leaving out each of `n_blocks` runs of rows (4 to 50), and widen if the errors outlast a run.
+    In simulations of 365 rows, where each error has correlation 0.9 with the last, 95% intervals cover 95% of the
+    time. At 0.98 they cover 90% to 93%, and the variance is a quarter too low. At 0.995, when an error lasts for half
+    the record and passes for an offset, they cover 83%. A sensor that appears in only a few blocks widens the
+    intervals of all.
 
     >>> summarise(np.arange(60).reshape(20, 3))
     Summary of 20 rows from 3 sensors
@@ -72,7 +73,7 @@ def summary_of(
         table = table - np.take_along_axis(table, present.argmax(axis=1)[:, None], axis=1)
     try:
         with np.errstate(over="raise", invalid="raise"):
-            return Summary(names, len(table), _resampling.moments(table, int(runs)))
+            return Summary(names, len(table), _resampling.moments(table, int(runs)), _resampling.bin_means(table))
     except FloatingPointError:
         raise ValueError("readings has a variance that overflows: change the units") from None
 
