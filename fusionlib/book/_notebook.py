@@ -71,8 +71,9 @@ def _ends(scene: Scene) -> list[Position]:
 
 
 def _widgets(scene: Scene, canvas: Canvas, width: int, alt: str) -> ipywidgets.VBox:
-    # The widget has no alt text, and a screen reader falls back on the tooltip.
-    image = ipywidgets.Image(format="png", tooltip=alt, layout={"width": f"{width}px", "max_width": "100%"})
+    image = ipywidgets.Image(format="png", layout={"width": f"{width}px", "max_width": "100%"})
+    # An Image widget takes no alt text, so an empty element beside it carries the words to screen readers.
+    spoken = ipywidgets.HTML(f'<div role="img" aria-label="{escape(alt)}"></div>', layout={"margin": "0"})
     numbers = ipywidgets.HTML().add_class("fusion-readout")
     controls = [
         ipywidgets.SelectionSlider(
@@ -96,7 +97,7 @@ def _widgets(scene: Scene, canvas: Canvas, width: int, alt: str) -> ipywidgets.V
     for control in controls:
         control.observe(redraw, names="index")
     redraw()
-    return ipywidgets.VBox([image, *controls, numbers])
+    return ipywidgets.VBox([image, spoken, *controls, numbers])
 
 
 def _captioned(picture: Image.Image, lines: Sequence[str]) -> Image.Image:

@@ -2,6 +2,7 @@
 
 import io
 import os
+from base64 import b64encode
 from collections.abc import Callable
 from html import escape
 from typing import Any
@@ -62,8 +63,10 @@ def _text(text: object) -> str:
     return f'<span class="tex2jax_ignore mathjax_ignore">{escape(str(text)).replace("$", "<span>$</span>")}</span>'
 
 
-def _picture(figure: Any) -> ipywidgets.Image:
+def _picture(figure: Any) -> ipywidgets.HTML:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=150)
-    layout = {"width": f"{100 * figure.get_figwidth():.0f}px", "max_width": "100%"}
-    return ipywidgets.Image(value=stream.getvalue(), format="png", tooltip="A plot of the results above", layout=layout)
+    return ipywidgets.HTML(
+        f'<img alt="A plot of the results above" width="{100 * figure.get_figwidth():.0f}" style="max-width:100%" '
+        f'src="data:image/png;base64,{b64encode(stream.getvalue()).decode()}">'
+    )

@@ -101,7 +101,7 @@ def test_a_notebook_stores_a_still_and_the_readouts_at_the_ends(shown):
 
 def test_a_live_slider_redraws_and_comes_back_to_the_same_picture(shown):
     book.explore(line, axes(), alt="A line.", slope=SLOPE)
-    image, slider, numbers = live_widgets(shown[0])
+    image, _, slider, numbers = live_widgets(shown[0])
     at_start = image.value
     slider.index = 2
     assert (numbers.value, image.value == at_start) == ("ends at 3", False)
@@ -111,7 +111,7 @@ def test_a_live_slider_redraws_and_comes_back_to_the_same_picture(shown):
 
 def test_a_live_exception_is_shown_in_place_of_a_stale_picture(shown):
     book.explore(fails_at_three, axes(), alt="A line.", slope=book.Slider("Slope", [1, 2, 3, 4], start=1))
-    image, slider, numbers = live_widgets(shown[0])
+    image, _, slider, numbers = live_widgets(shown[0])
     slider.index = 2
     assert numbers.value.startswith("ZeroDivisionError")
     assert not image.value

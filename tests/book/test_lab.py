@@ -16,7 +16,7 @@ def test_every_slider_of_the_first_chapter_redraws_its_figure(visit, tmp_path):
             picture, numbers = figure.locator("img"), figure.locator(".fusion-readout")
             sliders = figure.get_by_role("slider").all()
             assert sliders
-            expect(picture).to_have_accessible_name(re.compile(r"\w+ \w+"))
+            expect(figure.locator("[role=img]")).to_have_accessible_name(re.compile(r"\w+ \w+"))
             for slider in sliders:
                 pixels, source, text = picture.screenshot(), picture.get_attribute("src"), numbers.inner_text()
                 slider.press("ArrowRight")

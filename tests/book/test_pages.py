@@ -72,10 +72,10 @@ def every_reference_in_a_figure_resolves_inside_it(page):
 def solutions_are_folded_with_their_code(page, source):
     solutions = page.locator(".tag_solution")
     assert solutions.count() == source.count('"solution"')
-    for solution in solutions.all():
-        assert not solution.is_visible()
-        solution.locator("xpath=parent::details/summary").dispatch_event("click")
-        assert solution.locator(".cell_output").is_visible()
+    assert not any(solution.is_visible() for solution in solutions.all())
+    for summary in page.locator("details:has(> .tag_solution) > summary").all():
+        summary.dispatch_event("click")
+    assert all(solution.locator(".cell_output").is_visible() for solution in solutions.all())
 
 
 def pictures_and_folds_have_names_for_a_screen_reader(page):
@@ -90,9 +90,9 @@ def test_page(visit, path):
     notebook = ROOT / path.relative_to(HTML).with_suffix(".ipynb")
     source = notebook.read_text(encoding="utf-8") if notebook.exists() else ""
     page = visit(path, color_scheme="dark", reduced_motion="reduce", **PHONE)
+    solutions_are_folded_with_their_code(page, source)
     every_slider_changes_its_own_picture_and_numbers_and_no_other(page, source)
     every_reference_in_a_figure_resolves_inside_it(page)
-    solutions_are_folded_with_their_code(page, source)
     pictures_and_folds_have_names_for_a_screen_reader(page)
     fits_a_phone_and_renders_its_maths(page)
 
