@@ -1,10 +1,10 @@
-"""Array types, and evaluation in blocks so that memory stays bounded."""
+"""Array types, safe units, and evaluation in blocks so that memory stays bounded."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Values: TypeAlias = float | Array
@@ -17,6 +17,11 @@ def plain(array: Any) -> Any:
     """A Python number in place of an array with no axes."""
     array = np.asarray(array)
     return array.item() if array.ndim == 0 else array
+
+
+def unit_of(array: ArrayLike, axis: int | None = None) -> Array:
+    """A power of two near the largest size. Dividing by it rounds nothing, and keeps squares within range."""
+    return np.ldexp(0.5, np.frexp(np.max(np.abs(array), axis=axis))[1])
 
 
 def blocks(n_items: int, numbers_per_item: int) -> Iterator[slice]:

@@ -4,7 +4,7 @@ Likelihoods are natural logarithms. Where outcomes are summed over, they lie alo
 """
 
 import numpy as np
-from scipy import special
+import scipy  # loads scipy.special on first use, which many callers never reach
 
 from ._arrays import Array
 
@@ -25,7 +25,7 @@ def posterior(prevalence: Array, if_present: Array, if_absent: Array, *, if_impo
     """P(present | outcome), or `if_impossible` for an outcome that neither state can produce."""
     present, absent = log_joint(prevalence, if_present, if_absent)
     impossible = np.isneginf(present) & np.isneginf(absent)
-    return np.where(impossible, if_impossible, special.expit(present - np.where(impossible, 0, absent)))
+    return np.where(impossible, if_impossible, scipy.special.expit(present - np.where(impossible, 0, absent)))
 
 
 def least_cost(prevalence: Array, if_present: Array, if_absent: Array, cost_ratio: Array | float = 1.0) -> Array:
@@ -49,7 +49,7 @@ def count_log_likelihood(yes: Array, no: Array, correlation: Array, n_tests: int
         return np.cumsum(factors[..., : n_tests + 1], axis=-1)
 
     k = np.arange(n_tests + 1)
-    orders = special.gammaln(n_tests + 1) - special.gammaln(k + 1) - special.gammaln(n_tests - k + 1)
+    orders = scipy.special.gammaln(n_tests + 1) - scipy.special.gammaln(k + 1) - scipy.special.gammaln(n_tests - k + 1)
     change_of_mind = np.where((k > 0) & (k < n_tests), log(1 - correlation), 0)
     weight = orders + run(yes) + run(no)[..., ::-1] + change_of_mind
     return weight - np.logaddexp.reduce(weight, axis=-1, keepdims=True)

@@ -1,5 +1,8 @@
 """Validation. Each check returns an array, or raises a ValueError that names the argument and the fault."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,9 +17,25 @@ MOST_NUMBERS = 10**9
 
 def require(holds: ArrayLike, name: str, rule: str, values: ArrayLike) -> None:
     """Refuse unless the rule holds everywhere, quoting the first value that breaks it."""
-    if not np.all(holds):
+    if not _everywhere(holds):
         holds, values = np.broadcast_arrays(holds, values)
         raise ValueError(f"{name} must {rule}, but got {values[~holds][0]:.12g}")
+
+
+def _everywhere(holds: ArrayLike) -> bool:
+    """`numpy.all`, without the overhead that would be most of the cost of checking a small argument."""
+    holds = np.asarray(holds)
+    return bool(np.count_nonzero(holds) == holds.size)
+
+
+@contextmanager
+def no_overflow(names: str) -> Iterator[None]:
+    """Refuse arguments that send numpy's arithmetic, inside this block, beyond the largest float."""
+    try:
+        with np.errstate(over="raise"):
+            yield
+    except FloatingPointError:
+        raise ValueError(f"the scale of {names} is so extreme that the answer overflows: change the units") from None
 
 
 def real(name: str, value: ArrayLike, *, infinite: bool = False, missing: bool = False) -> Array:
@@ -29,10 +48,9 @@ def real(name: str, value: ArrayLike, *, infinite: bool = False, missing: bool =
         raise ValueError(f"{name} must be real numbers in a regular shape: {error}") from None
     if array.size == 0:
         raise ValueError(f"{name} is empty")
-    if not missing:
-        require(~np.isnan(array), name, "have no missing values", array)
-    if not infinite:
-        require(~np.isinf(array), name, "be finite", array)
+    if not (missing and infinite) and not _everywhere(np.isfinite(array)):
+        require(missing or ~np.isnan(array), name, "have no missing values", array)
+        require(infinite or ~np.isinf(array), name, "be finite", array)
     return array
 
 
@@ -76,6 +94,20 @@ def probability(name: str, value: ArrayLike) -> Array:
     return array
 
 
+def level(name: str, value: ArrayLike) -> Array:
+    """A confidence or an error rate to aim for, which can be neither 0 nor 1."""
+    array = real(name, value)
+    require((array > 0) & (array < 1), name, "lie strictly between 0 and 1", array)
+    return array
+
+
+def yes_or_no(name: str, value: ArrayLike) -> Array:
+    """Results that are 1, 0, or NaN where missing."""
+    array = real(name, value, missing=True)
+    require((array == 0) | (array == 1) | np.isnan(array), name, "be 0, 1 or NaN", array)
+    return array
+
+
 def count(name: str, value: ArrayLike, *, least: int = 1) -> Array:
     array = real(name, value)
     require((array == np.floor(array)) & (array >= least), name, f"be a whole number, {least} or more", array)
@@ -99,6 +131,11 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def choice(name: str, value: object, options: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, but got {value!r}")
+
+
 def generator(rng: np.random.Generator | int) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
@@ -118,8 +155,9 @@ def distribution(name: str, value: ArrayLike) -> Array:
     """A table of probabilities, with any number of axes, that sums to 1."""
     array = probability(name, value)
     slack = 1e-5 if np.asarray(value).dtype == np.float32 else ROUNDING
-    require(abs(array.sum() - 1) <= slack, name, "sum to 1", array.sum())
-    return array / array.sum()
+    total = array.sum()
+    require(abs(total - 1) <= slack, name, "sum to 1", total)
+    return array / total
 
 
 def covariance(name: str, value: ArrayLike, *, stacked: bool = False) -> Array:
@@ -128,16 +166,18 @@ def covariance(name: str, value: ArrayLike, *, stacked: bool = False) -> Array:
     if cov.ndim < 2 or cov.shape[-1] != cov.shape[-2] or (cov.ndim > 2 and not stacked):
         hint = "; for independent errors pass numpy.diag(variances)" if cov.ndim == 1 else ""
         raise ValueError(f"{name} must be a square matrix, but has shape {cov.shape}{hint}")
-    variances = np.diagonal(cov, axis1=-2, axis2=-1)
+    variances = cov.diagonal(axis1=-2, axis2=-1)
     require(variances >= 0, name, "have no negative variance on its diagonal", variances)
     sd = np.sqrt(variances)
     largest = sd[..., :, None] * sd[..., None, :]
-    if np.any(abs(cov - cov.mT) > ROUNDING * largest):
+    if not _everywhere(abs(cov - cov.mT) <= ROUNDING * largest):
         raise ValueError(f"{name} is not symmetric")
-    if np.any(abs(cov) > (1 + ROUNDING) * largest):
+    if not _everywhere(abs(cov) <= (1 + ROUNDING) * largest):
         raise ValueError(f"{name} is not a covariance: it implies a correlation outside [-1, 1]")
-    if np.linalg.eigvalsh(cov / np.where(largest > 0, largest, 1)).min() < -ROUNDING * cov.shape[-1]:
-        raise ValueError(f"{name} is not a covariance: it gives some weighted sum a negative variance")
+    try:  # a Cholesky factor exists just when every eigenvalue is positive, and is far quicker to find than they are
+        np.linalg.cholesky(cov / np.where(largest > 0, largest, 1) + ROUNDING * cov.shape[-1] * np.eye(cov.shape[-1]))
+    except np.linalg.LinAlgError:
+        raise ValueError(f"{name} is not a covariance: it gives some weighted sum a negative variance") from None
     return cov
 
 

@@ -60,8 +60,7 @@ def combine(posteriors: ArrayLike, *, rule: str, prior: ArrayLike | None = None,
     >>> combine([red_or_green, red_or_yellow], rule="sum").tolist()
     [0.5, 0.25, 0.25]
     """
-    if not isinstance(rule, str) or rule not in RULES:
-        raise ValueError(f"rule must be one of {', '.join(RULES)}, but got {rule!r}")
+    _checks.choice("rule", rule, RULES)
     table = _shaped(posteriors, "sources", "classes")
     n_sources, n_classes = table.shape[-2:]
     least = _checks.single("floor", _checks.probability("floor", floor))

@@ -11,6 +11,7 @@ from scipy import special
 
 from . import _binary, _checks
 from ._arrays import Array, Values, plain
+from ._linear import EPSILON
 
 __all__ = ["joint_posterior", "posterior", "posterior_bounds"]
 
@@ -120,6 +121,6 @@ def _all_fire(rates: Array, independent: bool) -> tuple[Array, Array]:
     ordered = np.sort(rates, axis=-1)
     rarest, others_silent = ordered[..., 0], np.sum(1 - ordered[..., 1:], axis=-1)
     # Rates such as 0.1 and 0.9 leave a speck of rounding where the overlap is 0.
-    speck = np.finfo(float).eps * np.sum(ordered[..., 1:] < 1, axis=-1)
+    speck = EPSILON * np.sum(ordered[..., 1:] < 1, axis=-1)
     overlap = np.where(rarest - others_silent > speck, rarest - others_silent, 0)
     return _binary.log(overlap), _binary.log(rarest)

@@ -8,8 +8,9 @@ errors fall as sensors are added, and `fano_error` how often any recogniser must
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads scipy.stats, which is slow to import, on first use
 from numpy.typing import ArrayLike
-from scipy import optimize, special, stats
+from scipy import optimize, special
 from scipy.optimize import elementwise
 
 from . import _binary, _checks
@@ -46,8 +47,7 @@ def evidence(results: ArrayLike, *, sensitivity: ArrayLike, specificity: ArrayLi
     >>> evidence([[1, 1], [1, 0], [1, np.nan]], sensitivity=0.8, specificity=0.8).round(4).tolist()
     [4.0, 0.0, 2.0]
     """
-    said = _checks.real("results", results, missing=True)
-    _checks.require((said == 0) | (said == 1) | np.isnan(said), "results", "be 0, 1 or NaN", said)
+    said = _checks.yes_or_no("results", results)
     hit, quiet = _rates(sensitivity, specificity)
     if said.ndim not in (1, 2) or (hit.ndim and said.shape[-1] != len(hit)):
         raise ValueError(f"results must have a column for each sensor in the rates, but has shape {said.shape}")
@@ -90,8 +90,8 @@ def roc(*, sensitivity: ArrayLike, specificity: ArrayLike, vote: bool = False) -
     present, absent = np.ones(1), np.ones(1)
     for (s, q), size in zip(kinds, sizes, strict=True):  # among equal sensors, only the count of yeses matters
         yeses = np.arange(size + 1)
-        present = combine(present, stats.binom.pmf(yeses, size, s)).ravel()
-        absent = combine(absent, stats.binom.pmf(size - yeses, size, q)).ravel()
+        present = combine(present, scipy.stats.binom.pmf(yeses, size, s)).ravel()
+        absent = combine(absent, scipy.stats.binom.pmf(size - yeses, size, q)).ravel()
 
     order = np.flatnonzero(present + absent)[::-1]
     if not vote:

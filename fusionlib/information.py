@@ -7,9 +7,9 @@ amount by which seeing one quantity lowers the entropy of another, on average.
 from collections.abc import Sequence
 
 import numpy as np
+import scipy  # loads scipy.special on first use, which many callers never reach
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
-from scipy import special
 
 from . import _binary, _checks
 from ._arrays import Array, Values, plain, sum_over_nodes
@@ -28,7 +28,7 @@ def binary_entropy(prevalence: ArrayLike) -> Values:
     1.0
     """
     p = _checks.probability("prevalence", prevalence)
-    return plain((special.entr(p) - special.xlog1py(1 - p, -p)) / NATS_PER_BIT + 0.0)
+    return plain((scipy.special.entr(p) - scipy.special.xlog1py(1 - p, -p)) / NATS_PER_BIT + 0.0)
 
 
 def mutual_information(

@@ -195,7 +195,7 @@ def test_inputs_are_not_modified():
 
 
 def test_a_search_that_does_not_settle_says_so(monkeypatch):
-    monkeypatch.setattr(robust, "MOST_STEPS", 1)
+    monkeypatch.setattr(robust._mixture, "MOST_STEPS", 1)
     with pytest.raises(ValueError, match="settle"):
         robust.minimax([pair(0), pair(0.9)], prior_var=1)
 

@@ -11,13 +11,13 @@ from typing import TypeAlias
 import numpy as np
 
 from .._arrays import Array, blocks
+from .._linear import EPSILON
 from . import _sets
 
 Source: TypeAlias = tuple[Array, Array]
 """Distinct codes in ascending order, and the logarithms of their masses."""
 
 ACCURACY = 1e-9  # the relative error that a short cut may leave in any mass
-EPSILON = float(np.finfo(float).eps)
 LOG_RANGE = 600  # floats keep all their digits down to exp(-708)
 MOST_PAIRS = 2**24  # in one step, on a frame small enough for a table; fewer if they must be sorted
 LARGEST_TABLE = 20  # labels, for a table of all subsets

@@ -48,8 +48,7 @@ def combine(masses: Iterable[Mass], *, rule: str = "dempster") -> Mass:
       {b}        0.5
       {a, b, c}  0.5
     """
-    if not isinstance(rule, str) or rule not in RULES:
-        raise ValueError(f"rule must be one of {', '.join(map(repr, RULES))}, but got {rule!r}")
+    _checks.choice("rule", rule, RULES)
     sources = on_one_frame(masses)
     return sources[0]._with(*RULES[rule]([(m._codes, m._logs) for m in sources], len(sources[0].frame)))
 

@@ -17,9 +17,7 @@ NO_FIT = (
 
 
 def rate(name: str, value: float) -> float:
-    number = _checks.single(name, _checks.real(name, value))
-    _checks.require(0 < number < 1, name, "lie strictly between 0 and 1", number)
-    return number
+    return _checks.single(name, _checks.level(name, value))
 
 
 def matrices(name: str, value: ArrayLike) -> Array:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import scipy  # loads scipy.stats, which is slow to import, on first use
 from numpy.typing import ArrayLike
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from .. import _checks
 from .._arrays import Array
@@ -117,7 +118,7 @@ def _visible_shift(spare: int, false_alarm_rate: float, miss_rate: float) -> flo
     threshold = special.chdtri(spare, false_alarm_rate)
 
     def excess(shift: float) -> float:
-        return float(stats.ncx2.cdf(threshold, spare, shift**2) - miss_rate)
+        return float(scipy.stats.ncx2.cdf(threshold, spare, shift**2) - miss_rate)
 
     if excess(0) <= 0:  # false alarms alone are frequent enough
         return 0.0

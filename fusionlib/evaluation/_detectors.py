@@ -1,0 +1,109 @@
+"""Detectors whose expected cost is the same at every prevalence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _checks
+from .._arrays import Array, Values, plain
+from .._result import Result
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StableDetector(Result):
+    """A detector that ignores its input, and costs the same at every prevalence."""
+
+    rate_a: Values
+    """How often it says A."""
+    expected_cost: Values
+    """Its expected cost per case."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MinimaxDetector(Result):
+    """The way of running a detector whose worst expected cost, over all prevalences, is least."""
+
+    sensitivity: float
+    """P(says A, given A)."""
+    specificity: float
+    """P(says B, given B)."""
+    expected_cost: float
+    """Its expected cost per case, at every prevalence."""
+    worst_prevalence: float
+    """A prevalence of A at which no setting costs less than that."""
+    weights: Array
+    """The chance of using each setting on a case. At most two are above zero."""
+    always_a: float
+    """The chance of saying A without looking."""
+    always_b: float
+    """The chance of saying B without looking."""
+
+
+def stable_detector(*, cost_a_as_b: ArrayLike, cost_b_as_a: ArrayLike) -> StableDetector:
+    """How often should a blind detector say A, so that its cost does not depend on the prevalence p of A?
+
+    Saying A at rate d costs C_AB·p(1 − d) + C_BA·(1 − p)d, where C_AB (`cost_a_as_b`) is the cost of calling an A
+    a B. That is the same for every p at d = C_AB / (C_AB + C_BA). Right answers are free. The costs broadcast.
+
+    >>> stable_detector(cost_a_as_b=3, cost_b_as_a=1)
+    StableDetector
+      rate_a         0.75
+      expected_cost  0.75
+    """
+    miss, alarm = _checks.together(
+        cost_a_as_b=_checks.non_negative("cost_a_as_b", cost_a_as_b),
+        cost_b_as_a=_checks.non_negative("cost_b_as_a", cost_b_as_a),
+    )
+    larger, smaller = np.maximum(miss, alarm), np.minimum(miss, alarm)
+    _checks.require(larger > 0, "one of cost_a_as_b and cost_b_as_a", "be positive", larger)
+    total = 1 + smaller / larger  # in units of the larger cost, so that nothing overflows
+    return StableDetector(plain(miss / larger / total), plain(smaller / total))
+
+
+def minimax_detector(
+    *, sensitivity: ArrayLike, specificity: ArrayLike, cost_a_as_b: float, cost_b_as_a: float
+) -> MinimaxDetector:
+    """Where on its ROC curve should a detector run, if an adversary chooses the prevalence of A?
+
+    `sensitivity` and `specificity` have one entry for each setting, in any order, with A as the positive class.
+    We may choose at random among the settings and the two fixed answers. The best choice is where the convex hull
+    of the curve meets C_AB·(1 − sensitivity) = C_BA·(1 − specificity). Both costs must be positive.
+
+    The rates are taken as true. If they were measured, the cost is optimistic: check it on fresh cases.
+
+    >>> best = minimax_detector(sensitivity=0.5, specificity=1, cost_a_as_b=2, cost_b_as_a=1)
+    >>> best.weights.tolist(), best.always_a, best.expected_cost
+    ([0.5], 0.5, 0.5)
+    """
+    hit, quiet = _checks.probabilities(sensitivity=sensitivity, specificity=specificity)
+    if hit.ndim > 1:
+        raise ValueError(f"sensitivity and specificity must have one entry for each setting, not shape {hit.shape}")
+    miss_cost = _checks.single("cost_a_as_b", _checks.positive("cost_a_as_b", cost_a_as_b))
+    alarm_cost = _checks.single("cost_b_as_a", _checks.positive("cost_b_as_a", cost_b_as_a))
+    ratio = miss_cost / alarm_cost
+    _checks.require(1e-100 <= ratio <= 1e100, "cost_a_as_b / cost_b_as_a", "lie in [1e-100, 1e100]", ratio)
+
+    miss, alarm = np.append(1 - hit, [0, 1]), np.append(1 - quiet, [1, 0])  # the last two always say A, and B
+    slope = ratio * miss - alarm  # of each setting's cost against prevalence
+    falling, rising = len(miss) - 2, len(miss) - 1
+    while True:
+        # At the prevalence where our two settings tie, swap in any setting that costs less than they do.
+        on_miss, on_alarm = alarm[falling] - alarm[rising], miss[rising] - miss[falling]
+        cost = on_miss * miss + on_alarm * alarm
+        best = int(cost.argmin())
+        if cost[best] >= (1 - 1e-14) * min(cost[falling], cost[rising]):
+            break
+        falling, rising = (falling, best) if slope[best] > 0 else (best, rising)
+
+    weights = np.zeros(len(miss))
+    weights[[falling, rising]] = np.array([slope[rising], abs(slope[falling])]) / (slope[rising] - slope[falling])
+    return MinimaxDetector(
+        sensitivity=float(weights @ (1 - miss)),
+        specificity=float(weights @ (1 - alarm)),
+        expected_cost=alarm_cost * float(weights @ alarm),
+        worst_prevalence=float(on_miss / (on_miss + ratio * on_alarm)),
+        weights=weights[:-2],
+        always_a=float(weights[-2]),
+        always_b=float(weights[-1]),
+    )

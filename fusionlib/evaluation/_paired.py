@@ -1,0 +1,124 @@
+"""Two systems run on the same cases: the test, its power, and the cases that it needs."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+import numpy as np
+import scipy  # loads scipy.stats, which is slow to import, on first use
+from numpy.typing import ArrayLike
+
+from .. import _checks
+from .._arrays import Array, Values, plain
+from .._result import Result
+from ._rates import MOST_CASES, case_count
+
+MOST_DISAGREEMENTS = 10**6
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PairedTest(Result):
+    """Two systems compared on the same cases."""
+
+    n_fixed: int
+    """Cases that only the old system got wrong."""
+    n_broken: int
+    """Cases that only the new system got wrong."""
+    p_value: float
+    """The chance of so uneven a split, in either direction, if the two are equally good."""
+
+
+def paired_test(*, wrong_before: ArrayLike, wrong_after: ArrayLike) -> PairedTest:
+    """Do two systems, run on the same cases, differ in their error probabilities?
+
+    This is McNemar's exact, two-sided test. If they do not differ, each case on which just one is wrong is a toss
+    of a fair coin. Each argument has one entry for each case: 1 or True for a mistake. A case with NaN in either is
+    left out, which assumes that being missing says nothing about being wrong.
+
+    >>> paired_test(wrong_before=[1, 1, 1, 1, 0], wrong_after=[0, 0, 0, 1, 0])
+    PairedTest
+      n_fixed   3
+      n_broken  0
+      p_value   0.25
+    """
+    before, after = _mistakes("wrong_before", wrong_before), _mistakes("wrong_after", wrong_after)
+    if before.shape != after.shape:
+        raise ValueError(f"wrong_before has {len(before)} cases, but wrong_after has {len(after)}")
+    if np.isnan(before + after).all():
+        raise ValueError("no case has both wrong_before and wrong_after; run the two systems on the same cases")
+    fixed, broken = int(np.sum(before > after)), int(np.sum(before < after))
+    one_tail = float(scipy.stats.binom.cdf(min(fixed, broken), fixed + broken, 0.5))
+    return PairedTest(fixed, broken, min(1.0, 2 * one_tail))
+
+
+def power(
+    n_cases: ArrayLike, *, fix_prob: ArrayLike, break_prob: ArrayLike, false_alarm_rate: ArrayLike = 0.05
+) -> Values:
+    """What is the chance that `paired_test` finds the new system better, with a p-value up to `false_alarm_rate`?
+
+    On a random case, `fix_prob` is the chance that only the old system is wrong, and `break_prob` that only the new
+    one is. The answer is a sum over the number of such disagreements, of which a million may be expected at most.
+    The numbers broadcast.
+
+    >>> round(power(100, fix_prob=0.03, break_prob=0.01), 3)
+    0.035
+    """
+    n, fix, brk, level = _checks.together(
+        n_cases=case_count(n_cases),
+        fix_prob=_checks.probability("fix_prob", fix_prob),
+        break_prob=_checks.probability("break_prob", break_prob),
+        false_alarm_rate=_checks.level("false_alarm_rate", false_alarm_rate),
+    )
+    _checks.require(fix + brk <= 1 + _checks.ROUNDING, "fix_prob + break_prob", "not exceed 1", fix + brk)
+    expected = n * (fix + brk)
+    _checks.require(expected <= MOST_DISAGREEMENTS, "n_cases × (fix_prob + break_prob)", "not exceed 1e6", expected)
+    result: Values = plain(np.vectorize(_power, otypes=[float])(n, fix, brk, level))
+    return result
+
+
+def cases_needed(
+    *, fix_prob: float, break_prob: float, wanted_power: float = 0.8, false_alarm_rate: float = 0.05
+) -> int:
+    """How many cases give `paired_test` enough power to show that the new system is better?
+
+    The arguments and the size limit are those of `power`, which reaches `wanted_power` at the answer and not at one
+    case fewer. When the systems disagree on a large share of cases, power rises in a sawtooth and may cross that level
+    more than once; the answer is then one of those crossings.
+
+    >>> cases_needed(fix_prob=1, break_prob=0)  # six heads in a row
+    6
+    """
+    fix = _checks.single("fix_prob", _checks.probability("fix_prob", fix_prob))
+    brk = _checks.single("break_prob", _checks.probability("break_prob", break_prob))
+    wanted = _checks.single("wanted_power", _checks.level("wanted_power", wanted_power))
+    level = _checks.single("false_alarm_rate", _checks.level("false_alarm_rate", false_alarm_rate))
+    _checks.require(fix > brk, "fix_prob", "exceed break_prob, or there is no improvement to show", fix)
+
+    def enough(n: int) -> bool:
+        return bool(power(n, fix_prob=fix, break_prob=brk, false_alarm_rate=level) >= wanted)
+
+    most = int(min(MOST_CASES, (MOST_DISAGREEMENTS - 1) / (fix + brk)))
+    too_few, n = 0, 1
+    while not enough(n):
+        if n == most:
+            raise ValueError(f"fix_prob is so close to break_prob that more than {most:,} cases are needed")
+        too_few, n = n, min(2 * n, most)
+    return bisect_left(range(n), True, lo=too_few + 1, key=enough)
+
+
+def _power(n: float, fix: float, brk: float, level: float) -> float:
+    differ = min(fix + brk, 1.0)
+    if differ == 0:
+        return 0.0
+    reach = 8 * np.sqrt(n * differ * (1 - differ)) + 20  # leaves out less than 1e-12 of the probability
+    m = np.arange(max(0, int(n * differ - reach)), min(n, int(n * differ + reach)) + 1)
+    binom = scipy.stats.binom
+    most_broken = binom.ppf(level / 2, m, 0.5)
+    most_broken -= binom.cdf(most_broken, m, 0.5) > level / 2
+    return min(1.0, float(binom.pmf(m, n, differ) @ binom.cdf(most_broken, m, brk / (fix + brk))))
+
+
+def _mistakes(name: str, value: ArrayLike) -> Array:
+    wrong = _checks.yes_or_no(name, value)
+    if wrong.ndim != 1:
+        raise ValueError(f"{name} must have one entry for each case, but has shape {wrong.shape}")
+    return wrong

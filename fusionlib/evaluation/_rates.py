@@ -1,0 +1,85 @@
+"""An interval for the error probability behind a count of mistakes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from .. import _checks
+from .._arrays import Array, Values, plain
+from .._result import Result
+
+MOST_CASES = 10**12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ErrorRate(Result):
+    """A measured error rate, and an interval for the error probability behind it."""
+
+    rate: Values
+    """The share of cases that were wrong."""
+    low: Values
+    """The interval's lower end."""
+    high: Values
+    """The interval's upper end."""
+
+
+def error_rate(
+    n_errors: ArrayLike, *, n_cases: ArrayLike, confidence: ArrayLike = 0.95, method: str = "exact"
+) -> ErrorRate:
+    """Which error probabilities are consistent with `n_errors` mistakes in `n_cases` independent cases?
+
+    The ``"exact"`` (Clopper–Pearson) interval covers the truth at least as often as `confidence` says, whatever the
+    truth is. ``"wilson"`` is usually shorter, and is about right on average, but at 95% its coverage can dip below 85%
+    when far less than one error is expected. The numbers broadcast, and `n_cases` may be 10¹² at most.
+
+    >>> error_rate(1, n_cases=100)
+    ErrorRate
+      rate  0.01
+      low   0.0002531
+      high  0.05446
+    """
+    _checks.choice("method", method, ("exact", "wilson"))
+    k, n, level = _checks.together(
+        n_errors=_checks.count("n_errors", n_errors, least=0),
+        n_cases=case_count(n_cases),
+        confidence=_checks.level("confidence", confidence),
+    )
+    _checks.require(k <= n, "n_errors", "not exceed n_cases", k)
+    tail = (1 - level) / 2
+    if method == "exact":
+        low, high = _exact_interval(k, n, tail)
+    else:
+        z = -special.ndtri(tail)
+        centre, half_width = k + z**2 / 2, z * np.sqrt(k * (n - k) / n + z**2 / 4)
+        low, high = (centre - half_width) / (n + z**2), (centre + half_width) / (n + z**2)
+    return ErrorRate(plain(k / n), plain(np.where(k == 0, 0.0, low)), plain(np.where(k == n, 1.0, high)))
+
+
+def case_count(n_cases: ArrayLike) -> Array:
+    n = _checks.count("n_cases", n_cases)
+    _checks.require(n <= MOST_CASES, "n_cases", "not exceed 1e12", n)
+    return n
+
+
+def _exact_interval(k: Array, n: Array, tail: Array) -> tuple[Array, Array]:
+    """The error probabilities at which k or more errors, and k or fewer, have the chance `tail`."""
+    low, high = np.array(special.betaincinv(k, n - k + 1, tail)), np.array(special.betainccinv(k + 1, n - k, tail))
+    huge = n > 1e6
+    if huge.any():  # scipy's inverses can be far out here, as at 1,000 errors in 1e9, so solve for the tails directly
+        k, n, tail = k[huge], n[huge], tail[huge]
+        low[huge] = _crossing(lambda q: special.betainc(k, n - k + 1, q) >= tail)
+        high[huge] = _crossing(lambda q: special.betaincc(k + 1, n - k, q) <= tail)
+    return low, high
+
+
+def _crossing(is_past: Callable[[Array], ArrayLike]) -> Array:
+    """The probabilities at which a condition turns true, by bisection on a logarithmic scale."""
+    below, above = np.array(1e-30), np.array(1.0)
+    for _ in range(60):
+        middle = np.sqrt(below * above)
+        past = is_past(middle)
+        below, above = np.where(past, below, middle), np.where(past, middle, above)
+    return above
