@@ -133,12 +133,27 @@ def test_default_pruning_and_merging_change_the_count_little():
     assert_allclose(run(WALK, sensor, birth_rate=0.1).counts, fine.counts, atol=0.05)
 
 
-def test_pruning_that_would_hide_every_newcomer_gives_a_warning(recwarn):
-    camera, rare = scans([[[0]]] * 10), {"initial_count": 0, "birth_rate": 1e-6, "survival_prob": 1}
-    assert tracking.phd_filter(STILL, camera, **rare, prune_below=1e-8).counts[-1] > 1
-    assert not recwarn
-    with pytest.warns(UserWarning, match="about 1e-05 at most"):  # 0.8 × 1e-6 / √(2π × 10) / 0.01
-        assert tracking.phd_filter(STILL, camera, **rare).counts[-1] == 0
+@pytest.mark.parametrize("place", [0, 9.5])  # the likeliest first report, and one that is three sds out
+@pytest.mark.parametrize("rare", [{"initial_count": 0, "birth_rate": 1e-6}, {"initial_count": 1e-6}])
+def test_default_pruning_lets_a_rare_target_be_found(place, rare):
+    camera = scans([[[place]]] * 10)
+    counts = run(STILL, camera, **rare).counts
+    assert counts[-1] > 1
+    assert_allclose(counts, run(STILL, camera, **rare, prune_below=0).counts, atol=0.01)
+    assert run(STILL, camera, **rare, prune_below=1e-4).counts[-1] == 0  # a threshold that is given is obeyed
+
+
+def test_default_pruning_drops_one_newcomer_in_a_thousand():
+    firsts = np.random.default_rng(7).multivariate_normal([0, 0], 400 * np.eye(2) + WALK.noise_cov, 19_000)
+    belief = run(WALK, scans([firsts], 1, 1), initial_count=0.1, merge_within=0).intensities[0]
+    assert len(firsts) - len(belief.weights) == pytest.approx(19, abs=3 * np.sqrt(19))
+
+
+@pytest.mark.parametrize("clutter_density", [0, 10])
+def test_a_clean_sensor_does_not_prune_what_only_another_can_see(clutter_density):
+    blank = scans([[]] * 40, 0.01, 0)
+    sees = scans([[[0]]] * 40, 0.9, clutter_density, noise_cov=[[1e-4]])
+    assert run(STILL, blank, sees, initial_count=1e-6).counts[-1] > 0.5
 
 
 def test_pruned_weight_is_accounted_for():

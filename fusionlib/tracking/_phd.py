@@ -1,13 +1,12 @@
 """The Gaussian-mixture probability hypothesis density (PHD) filter: an unknown number of targets, in clutter."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy.special import chdtri, expit
 
 from .. import _checks, _linear
 from .._arrays import Array, blocks
@@ -20,6 +19,10 @@ __all__ = ["Census", "Scans", "phd_filter"]
 
 MOST_GAUSSIANS = 20_000
 """Merging compares all pairs, so a longer mixture would take seconds for every scan."""
+NEGLIGIBLE_WEIGHT = 1e-4
+"""By default, a Gaussian this heavy is never pruned."""
+NEWCOMERS_LOST = 1e-3
+"""By default, pruning drops no more than this share of newcomers at their first report."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -52,8 +55,7 @@ class Census(Result):
     counts: Array
     """The expected number of targets, (T,)."""
     pruned: Array
-    """The weight that pruning threw away at each step, (T,). If it is not small beside `birth_rate`, lower
-    `prune_below`: a new track starts from a small weight."""
+    """The weight that pruning threw away at each step, (T,)."""
     pairs: Array
     """The work done at each step, (T,): how many pairs of a Gaussian and a report were weighed."""
     intensities: tuple[Intensity, ...]
@@ -70,7 +72,7 @@ def phd_filter(
     initial_count: float,
     birth_rate: float,
     survival_prob: float,
-    prune_below: float = 1e-4,
+    prune_below: float | None = None,
     merge_within: float = 4,
 ) -> Census:
     """How many targets are there, and where, when reports are unlabelled and some are false?
@@ -82,14 +84,16 @@ def phd_filter(
     A scan leaves a share 1 − s of every Gaussian where it was, where s is the detection probability. Each report
     then shares out a weight of 1 between clutter and Kalman-updated copies of the Gaussians, in proportion to how
     well they explain it. This is the exact posterior mean if the targets were a Poisson process before the scan.
-    After one scan they are not, so the filter is an approximation: its count overreacts to a miss.
+    After one scan they are not, so the filter is an approximation: its count overreacts to a miss, and does not
+    settle however many scans there are.
 
     Several `sensors` are applied in turn, and **the answer depends on their order**. The last has the most say,
-    so put the one with the highest detection probability last. Noise covariances must not be singular.
+    so it is usually best to end with the one that misses least. Noise covariances must not be singular.
 
     After each scan, Gaussians lighter than `prune_below` are dropped, and those within about `merge_within` of one
-    another, in squared sds, are merged. Zero turns either off. More than 20,000 Gaussians are refused. There is a
-    warning if newcomers are so rare, beside the clutter, that pruning would drop each one at its first report.
+    another, in squared sds, are merged. Zero turns either off. More than 20,000 Gaussians are refused.
+    A new track starts from a small weight when newcomers are rare beside the clutter. So `prune_below` is by default
+    low enough to keep 999 newcomers in 1,000 at their first report from any sensor, and is 0.0001 at most.
 
     >>> still = LinearModel(
     ...     transition=[[1]], process_cov=[[0]], observation=[[1]], noise_cov=[[1]],
@@ -105,19 +109,15 @@ def phd_filter(
     if not sensors or not all(isinstance(sensor, Scans) for sensor in sensors):
         raise ValueError("sensors must be one or more Scans, each as an argument of its own")
     initial_count, birth_rate = _amount("initial_count", initial_count), _amount("birth_rate", birth_rate)
-    prune_below, merge_within = _amount("prune_below", prune_below), _amount("merge_within", merge_within)
+    merge_within = _amount("merge_within", merge_within)
     survival_prob = _checks.single("survival_prob", _checks.probability("survival_prob", survival_prob))
     checked = [_check(sensor, model) for sensor in sensors]
     lengths = [len(sensor.scans) for sensor in checked]
     if len(set(lengths)) > 1:
         raise ValueError(f"sensors must cover the same steps, but have {lengths}: use None where one did not look")
-
-    if birth_rate and 0 < (best := max(_first_weight(model, sensor, birth_rate) for sensor in checked)) < prune_below:
-        warnings.warn(
-            f"a newcomer's first report earns a weight of about {best:.1g} at most, so new targets may never be found: "
-            "set prune_below well under that",
-            stacklevel=2,
-        )
+    if prune_below is None:
+        prune_below = min(_safe_to_prune(model, sensor, birth_rate or initial_count) for sensor in checked)
+    prune_below = _amount("prune_below", prune_below)
 
     def newcomers(count: float) -> Intensity:
         size = int(count > 0)
@@ -173,13 +173,16 @@ def _check(sensor: Scans, model: LinearModel) -> _Sensor:
     return _Sensor(scans, detection_prob, clutter_density, model.observation, model.noise_cov)
 
 
-def _first_weight(model: LinearModel, sensor: _Sensor, birth_rate: float) -> float:
-    """The weight that one step's newcomers get from a report in the likeliest place."""
-    if sensor.detection_prob == 0:
-        return 0.0
+def _safe_to_prune(model: LinearModel, sensor: _Sensor, n_newcomers: float) -> float:
+    """A weight below which pruning spares nearly all newcomers, both before this sensor reports them and after."""
+    safe = min(NEGLIGIBLE_WEIGHT, NEWCOMERS_LOST * n_newcomers)
+    if sensor.detection_prob * n_newcomers == 0 or sensor.clutter_density == 0:
+        return safe
     spread = sensor.observation @ model.initial_cov @ sensor.observation.T + sensor.noise_cov
-    log_claim = np.log(sensor.detection_prob * birth_rate) - np.linalg.slogdet(2 * np.pi * spread)[1] / 2
-    return float(expit(log_claim - np.log(sensor.clutter_density))) if sensor.clutter_density else 1.0
+    farthest = chdtri(len(spread), NEWCOMERS_LOST)  # in squared sds: few first reports lie further out
+    log_density = -(farthest + np.linalg.slogdet(2 * np.pi * spread)[1]) / 2
+    log_odds = np.log(sensor.detection_prob * n_newcomers) + log_density - np.log(sensor.clutter_density)
+    return min(safe, float(expit(log_odds)))
 
 
 def _predict(belief: Intensity, model: LinearModel, survival_prob: float) -> Intensity:
@@ -204,8 +207,6 @@ def _update(belief: Intensity, reports: Array, sensor: _Sensor, prune_below: flo
             )
         return parts[0], lost
 
-    # The gain and the covariance do not depend on the report, so each Gaussian needs one Kalman update in all.
-    covs, gains, _ = _linear.condition_vector(sensor.observation, sensor.noise_cov, belief.covs)
     expected = belief.means @ sensor.observation.T
     root = np.linalg.cholesky(sensor.observation @ belief.covs @ sensor.observation.T + sensor.noise_cov)
     whiten = np.linalg.inv(root)
@@ -214,16 +215,24 @@ def _update(belief: Intensity, reports: Array, sensor: _Sensor, prune_below: flo
         log_peak, log_clutter = np.log(detected) - log_volume, np.log(sensor.clutter_density)
 
     for block in blocks(len(reports), expected.size):
-        surprises = reports[block].T - expected[:, :, None]  # Gaussian, axis, report
-        log_claims = log_peak[:, None] - np.sum((whiten @ surprises) ** 2, axis=1) / 2
-        top = np.maximum(log_claims.max(axis=0), log_clutter)  # so that a far report does not give 0/0
-        claims = np.exp(log_claims - top)
-        weights = claims / (np.exp(log_clutter - top) + claims.sum(axis=0))
+        innovations = reports[block].T - expected[:, :, None]  # Gaussian, axis, report
+        log_support = log_peak[:, None] - np.sum((whiten @ innovations) ** 2, axis=1) / 2
+        top = np.maximum(log_support.max(axis=0), log_clutter)  # so that a far report does not give 0/0
+        support = np.exp(log_support - top)
+        weights = support / (np.exp(log_clutter - top) + support.sum(axis=0))
         keep = weights >= least
         lost += weights.sum(where=~keep)
         i, j = np.nonzero(keep)
-        means = belief.means[i] + np.einsum("pab,pb->pa", gains[i], surprises[i, :, j])
-        parts.append(Intensity(weights[i, j], means, covs[i]))
+        if len(i):
+            parts.append(_kalman_copies(belief, i, weights[i, j], innovations[i, :, j], sensor))
         if sum(len(part.weights) for part in parts) > MOST_GAUSSIANS:
             raise ValueError(f"the mixture has grown past {MOST_GAUSSIANS:,} Gaussians: raise prune_below")
     return join(*parts), lost
+
+
+def _kalman_copies(belief: Intensity, parents: Array, weights: Array, innovations: Array, sensor: _Sensor) -> Intensity:
+    """One updated copy of a Gaussian for each of `parents`, which index `belief` and may repeat."""
+    # The gain and the covariance do not depend on the report, so each parent needs one Kalman update in all.
+    distinct, which = np.unique(parents, return_inverse=True)
+    covs, gains, _ = _linear.condition_vector(sensor.observation, sensor.noise_cov, belief.covs[distinct])
+    return Intensity(weights, belief.means[parents] + np.einsum("pab,pb->pa", gains[which], innovations), covs[which])
