@@ -9,7 +9,7 @@ from ..._resampling import N_BLOCKS
 from .._report import Answer, counted, listed, number
 from . import _fusion
 from ._faults import LEAST_STRETCHES, LEAST_WINDOWS, ROWS_PER_WINDOW
-from ._findings import FEW_ROWS, Findings, fault_text, sd_text, table_of
+from ._findings import FEW_ROWS, Findings, faults_text, sd_text, table_of
 from ._fusion import BEST, INVERSE, Score
 
 
@@ -97,7 +97,7 @@ def faults(found: Findings) -> Answer:
     data, watch, table = found.data, found.watch, None
     if watch is None:
         sentences = [f"Too few rows to look for a lasting fault: that takes {LEAST_WINDOWS * ROWS_PER_WINDOW}."]
-    elif found.faults_unknown:
+    elif found.short and not watch.faults:
         sentences = [
             "Cannot tell. The errors wander so slowly that a healthy sensor can seem to shift or drift, and a faulty "
             "one can hide (answer 6). The plot shows how each moved."
@@ -109,7 +109,7 @@ def faults(found: Findings) -> Answer:
                 "the quantity, delays or changing conditions would do that, and could hide a real fault."
             ]
         elif watch.faults:
-            sentences = [f"Probably: {'; '.join(fault_text(data, fault) for fault in watch.faults)}."]
+            sentences = [f"Probably: {faults_text(data, watch.faults)}."]
             sentences.append("Blank those readings and run the audit again, to see how the sensors do when healthy.")
         else:
             sentences = ["No lasting shift, drift or rise in noise was found."]
@@ -118,6 +118,9 @@ def faults(found: Findings) -> Answer:
         sentences.append("A shift that lasts a tenth of the record could be missed if it is smaller than shown here.")
         sizes = [number(size, 2) if size < np.inf else "any size" for size in watch.missable]
         table = table_of("sensor", {name: {"shift that could hide": size} for name, size in zip(data.names, sizes)})
+    if data.gross:
+        gross = f"Yes: {faults_text(data, data.gross)}. Those readings were treated as missing (keep_wild=True counts "
+        sentences.insert(0, gross + "them), and what follows is about the rest.")
     if data.strangers:
         sentences.append(f"This leaves out {listed(data.strangers)}. A gross fault could be why; plot the readings.")
     if data.wild:

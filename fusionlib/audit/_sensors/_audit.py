@@ -11,6 +11,7 @@ import pandas as pd
 from ... import _checks
 from .._report import Progress, Report, counted, listed
 from . import _answers, _faults, _fusion, _grade, _plot, _verdict
+from ._blank import Fault
 from ._findings import Findings
 from ._fusion import BEST, INVERSE, MEAN, RAW, SINGLE
 from ._screen import Readings, screen
@@ -42,7 +43,7 @@ class SensorReport(Report):
     """The ends of its 95% interval, raised to cover any rival explanation that the headline gives."""
     rules: pd.DataFrame
     """The error sd of each way to fuse, with its interval."""
-    faults: list[_faults.Fault] | None
+    faults: list[Fault] | None
     """Lasting changes, each with its `suspects`, `kind`, `first_row` and `last_row`; None if it cannot tell."""
     _found: Findings
 
@@ -80,8 +81,8 @@ def sensors(
 
     Without a reference it takes three sensors, and five to find a pair that shares errors. List in `correlated` any
     pairs or larger groups that you know may do so; with a reference, every pair is measured anyway. Pass
-    ``fit_gain=False`` if the sensors share a unit and the quantity hardly moved. Isolated wild readings are reported
-    and treated as missing, unless `keep_wild`.
+    ``fit_gain=False`` if the sensors share a unit and the quantity hardly moved. Wild readings, and stretches in
+    which a sensor was stuck or grossly wrong, are reported and treated as missing, unless `keep_wild`.
 
     Intervals are 95%, from a jackknife over ten blocks of rows. The searches for shared errors and for faults are
     each set to raise a false alarm in about one audit in twenty. If errors linger so that the record holds fewer than
@@ -193,6 +194,6 @@ def _report(found: Findings) -> SensorReport:
         fused_sd=sd or high,
         fused_sd_interval=(low, high),
         rules=rules,
-        faults=found.watch.faults if found.watch and not found.faults_unknown else None,
+        faults=found.faults or ([] if found.watch and not found.short else None),
         _found=found,
     )

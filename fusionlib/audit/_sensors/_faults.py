@@ -5,15 +5,14 @@ of each other and from row to row, so it is not used. Instead the scores are ave
 of windows must stand out from the scatter of the others.
 """
 
-from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy import special
 
-from ... import integrity
+from ... import _resampling, integrity
 from ..._arrays import Array, blocks
+from ._blank import Change, Fault
 from ._grade import FALSE_ALARM_RATE, Model
 from ._screen import Readings
 
@@ -21,23 +20,12 @@ LEAST_WINDOWS, MOST_WINDOWS, ROWS_PER_WINDOW = 12, 40, 5
 MOST_FAULTS, MISS_RATE = 3, 0.1
 LEAST_STRETCHES, N_BINS = 50, 100
 """Errors that linger must fill this many independent stretches for the usual tests to keep their false-alarm rates."""
-WANDERS = 6
+WANDERS = 10
 """A shift must also be this many times the sd with which healthy sensors slowly wander."""
-GLARING = 20
+GLARING = 30
 """With fewer, a fault must be this many times the scatter within a window, which slow errors do not reach."""
 LEAST_SHIFT, LEAST_NOISE_RATIO = 0.25, 2
 """A smaller shift (in error sds) or rise in the sd is not called a fault, however many rows prove it."""
-
-
-@dataclass(frozen=True)
-class Fault:
-    """A change in one sensor. The ends are positions in the table, good to about a fortieth of its length."""
-
-    suspects: tuple[Hashable, ...]
-    """One column, or several if the evidence cannot choose between them."""
-    kind: Literal["shift", "drift", "noise"]
-    first_row: int
-    last_row: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +57,8 @@ def watch(
     scores = calm = _scores(data, model, sd, active)
     if n_rows < LEAST_WINDOWS * ROWS_PER_WINDOW:
         return None, _memory(scores[:, :n])[0]
-    lag = np.median([_lag_one(column[~np.isnan(column)]) for column in scores.T])
-    n_windows = int(np.clip(n_rows * (1 - lag) / (1 + lag) / ROWS_PER_WINDOW, LEAST_WINDOWS, MOST_WINDOWS))
+    lag = np.median([_resampling.lag_one(column[~np.isnan(column)]) for column in scores.T])
+    n_windows = int(np.clip(_resampling.stretches(n_rows, lag) / ROWS_PER_WINDOW, LEAST_WINDOWS, MOST_WINDOWS))
     edges = np.linspace(0, n_rows, n_windows + 1).astype(int)
     first = windows = _Windows(scores, edges, least_shift, least_ratio)
 
@@ -116,11 +104,11 @@ def _memory(scores: Array) -> tuple[float, float]:
         count = np.add.reduceat(~np.isnan(column), starts, dtype=int)
         means = np.add.reduceat(np.nan_to_num(column), starts)[count > 0] / count[count > 0]
         if len(means) > 2 and means.var() > 0:
-            lag, share = _lag_one(means), means.var() / np.nanvar(column)
+            lag, share = _resampling.lag_one(means), means.var() / np.nanvar(column)
             # Fast noise adds no stretches to a slow error that is large enough to pass for a fault.
             slow = lag > 0.6 and share > LEAST_SHIFT**2
-            worths.append(len(means) * (1 - lag) / (1 + lag) / (1 if slow else share))
-            wanders.append(np.sqrt(lag * share))
+            worths.append(_resampling.stretches(len(means), lag) / (1 if slow else share))
+            wanders.append(np.sqrt(max(lag - len(means) ** -0.5, 0) * share))  # less what chance would give
     return float(min(np.median(worths or np.inf), len(scores))), float(np.median(wanders or 0))
 
 
@@ -133,13 +121,6 @@ def _scores(data: Readings, model: Model, sd: Array, active: list[int]) -> Array
         check = integrity.check(observation, values[:, active], noise_sd=sd[active], false_alarm_rate=FALSE_ALARM_RATE)
         scores[part] = np.where(np.reshape(check.spare, (-1, 1)) > 0, check.scores, np.nan)
     return scores
-
-
-def _lag_one(series: Array) -> float:
-    if len(series) < 3 or not np.ptp(series):
-        return 0.0
-    centred = series - series.mean()
-    return float(np.clip(centred[1:] @ centred[:-1] / (centred @ centred), 0, 0.99))
 
 
 class _Windows:
@@ -189,7 +170,7 @@ class _Windows:
         if t > needed and size > 2 * np.log(self.least_ratio):
             self.alarms.append((t, i, shape, True))
 
-    def clearest(self) -> tuple[list[int], Literal["shift", "drift", "noise"], int, int] | None:
+    def clearest(self) -> tuple[list[int], Change, int, int] | None:
         """The suspects, the kind of change and its windows."""
         if not self.alarms:
             return None
@@ -202,7 +183,8 @@ class _Windows:
         suspects = [int(i) for i in np.argsort(-moved) if moved[i] >= 0.98 * moved.max()]
         if noisy or shape >= self.n_stretches:
             return suspects or [alarmed], "noise" if noisy else "drift", start, stop
-        if stop - start > n_windows / 2 and (start == 0 or stop == n_windows):  # name the shorter side of a step
+        # Name the shorter side of a step, or the later if they are equal.
+        if (start == 0 and 2 * stop >= n_windows) or (stop == n_windows and 2 * start < n_windows):
             start, stop = (stop, n_windows) if start == 0 else (0, start)
         return suspects, "shift", start, stop
 
@@ -219,7 +201,9 @@ def _best_shape(shapes: Array, y: Array, weight: Array, *, rising: bool = False)
         return best, 0.0, 0.0, 0.0
     size = fit[best] / length[best]
     left = y - size * x[best]
-    memory = min(_lag_one(left) * (1 + 10 / len(y)), 0.95)  # fitting the best of many shapes hides some of it
+    memory = min(
+        float(_resampling.lag_one(left)) * (1 + 10 / len(y)), 0.95
+    )  # fitting the best of many shapes hides some of it
     lags = abs(np.subtract.outer(range(len(y)), range(len(y))))
     inflation = max(x[best] @ memory**lags @ x[best] / length[best] ** 2, 1)
     scatter = max(np.sqrt(left @ left / (len(y) - 3)), 1e-12 * abs(size))

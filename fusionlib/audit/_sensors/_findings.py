@@ -8,7 +8,8 @@ import pandas as pd
 
 from .._report import interval, listed, number
 from . import _fusion
-from ._faults import Fault, Watch, too_short
+from ._blank import Fault
+from ._faults import Watch, too_short
 from ._fusion import Score
 from ._grade import Model, Pair
 from ._screen import Readings
@@ -48,8 +49,12 @@ class Findings:
         return self.short and len(self.data.names) > 1 and not (self.graded and self.model.shared)
 
     @property
+    def faults(self) -> list[Fault]:
+        return self.data.gross + (self.watch.faults if self.watch else [])
+
+    @property
     def faults_unknown(self) -> bool:
-        return self.short and not (self.watch and self.watch.faults)
+        return self.short and not self.faults
 
     @property
     def stretches(self) -> str:
@@ -91,7 +96,10 @@ def table_of(heading: str, rows: dict[Hashable, dict[str, str]]) -> pd.DataFrame
     return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name=heading, tupleize_cols=False))
 
 
-def fault_text(data: Readings, fault: Fault) -> str:
-    verb = {"shift": "shifted", "drift": "drifted", "noise": "was noisier"}[fault.kind]
-    who = " or ".join(map(str, fault.suspects))
-    return f"{who} {verb} from about {data.when(fault.first_row)} to {data.when(fault.last_row)}"
+def faults_text(data: Readings, faults: list[Fault]) -> str:
+    verbs = {"shift": "shifted", "drift": "drifted", "noise": "was noisier", "stuck": "was stuck"}
+    return "; ".join(
+        f"{' or '.join(map(str, fault.suspects))} {verbs[fault.kind]} "
+        f"from about {data.when(fault.first_row)} to {data.when(fault.last_row)}"
+        for fault in faults
+    )

@@ -55,12 +55,6 @@ class Model:
         return np.asarray(np.max([np.diagonal(cov[0]) for cov in self.covs], axis=0))
 
 
-def intervals(resampled: Array, freedom: Array, scale: Array | float = np.inf) -> Array:
-    """The low and high ends for each sensor, with its own degrees of freedom."""
-    each = zip(resampled.T, freedom, np.broadcast_to(scale, len(freedom)))
-    return np.transpose([_resampling.interval(x, int(k), CONFIDENCE, scale=size) for x, k, size in each])
-
-
 def grade(data: Readings, fit_gain: bool, declared: list[Pair]) -> Model:
     return against_each_other(data, fit_gain, declared) if data.truth is None else against_reference(data, fit_gain)
 
@@ -104,7 +98,7 @@ def against_reference(data: Readings, fit_gain: bool) -> Model:
 
     noise_cov = correlation * sd[:, :, None] * sd[:, None, :]
     freedom = np.minimum(np.diagonal(blocks_seen(moments))[:n] - 1, data.most_freedom)
-    ends = np.exp(intervals(2 * np.log(sd), freedom))
+    ends = np.exp(_resampling.interval(2 * np.log(sd), freedom, CONFIDENCE))
     unseen = max(float(np.tanh(_reach(z[:, :n, :n], freedom))), LEAST_SHARED)
     return Model(gain, offset, [noise_cov], _valid(noise_cov), ends, freedom, "tested", sorted(shared), [], [], unseen)
 
@@ -169,7 +163,7 @@ class _Fit:
         cov = np.where(self.solved.unrelated, 0, self.cov)
         var = np.einsum("bii->bi", cov)
         typical = np.sum(self.spread[0] * self.joined, axis=1) / self.joined.sum(axis=1)
-        ends = intervals(var, freedom, typical)
+        ends = _resampling.interval(var, freedom, CONFIDENCE, scale=typical)
         # A variance that cannot be told from zero must not win all the weight.
         floor = np.maximum(_resampling.standard_error(var), 1e-9 * typical.max())
         working = _valid(cov + np.eye(len(floor)) * np.maximum(floor - var, 0)[:, None])

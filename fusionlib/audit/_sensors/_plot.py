@@ -60,7 +60,7 @@ def _over_time(ax: Any, found: Findings) -> None:
     if found.watch is None:
         ax.text(0.5, 0.5, "Too few rows", ha="center", transform=ax.transAxes)
         return
-    suspects = {name for fault in found.watch.faults for name in fault.suspects}
+    suspects = {name for fault in found.faults for name in fault.suspects}
     for name, series in zip(found.data.names, found.watch.departures.T):
         style = MISTAKE | {"label": figure_text(name)} if name in suspects else {"color": GREY, "linewidth": 0.7}
         ax.plot(found.watch.rows, series, **style)

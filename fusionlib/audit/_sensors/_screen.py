@@ -10,18 +10,15 @@ from scipy import special
 from scipy.sparse import csgraph
 
 from ... import _resampling
-from ..._arrays import Array, blocks
+from ..._arrays import Array
 from .._columns import as_table, find, find_all, kind, numbers, set_aside
 from .._report import check_size, counted, listed, one_line
+from ._blank import Fault, blank
 
 MOST_ROWS, MOST_COLUMNS, MOST_READINGS = 5_000_000, 40, 20_000_000
 LEAST_ROWS, LEAST_BLOCKS = 10, 4
 LEAST_CORRELATION = 0.3
 """A column that the user did not name must follow the others at least this well to count as a sensor."""
-WILD = 5
-"""A wild reading is this many times further out than its column's 99th percentile: 13 sd, for Gaussian errors."""
-FILL = 100
-"""So is one that misses its row by this many times the range of its column's middle 80%."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +35,8 @@ class Readings:
     clock: pd.Series | None
     notes: list[str]
     wild: dict[Hashable, Array]
+    gross: list[Fault]
+    """Faults so large that their readings were blanked, like the wild ones."""
     strangers: list[Hashable]
     """Columns left out for not following the rest, which a gross fault can cause."""
     most_freedom: int = _resampling.N_BLOCKS - 1
@@ -96,7 +95,7 @@ def screen(table: Any, reference: Any, columns: Any, *, fit_gain: bool, keep_wil
         needed = "the reference and a sensor" if graded else "two sensors"
         raise ValueError(f"too few rows: an audit needs {LEAST_ROWS} with readings from {needed}, and there are {n}")
     drop(_lifeless(values, graded))
-    wild = {} if keep_wild else {names[i]: rows for i, rows in _blank_wild(values).items()}
+    wild, gross = ({}, []) if keep_wild else blank(values, names, graded)
     while reasons := _rare(values, graded):
         drop(reasons)
     moments = _resampling.moments(values[_compared(values, graded)])
@@ -114,7 +113,7 @@ def screen(table: Any, reference: Any, columns: Any, *, fit_gain: bool, keep_wil
     truth = values[:, 0] if graded else None
     rows = _compared(values, graded)
     names, values = names[graded:], values[:, graded:]
-    return Readings(names, values, reference, truth, rows, frame.index, clock, notes, wild, left_out)
+    return Readings(names, values, reference, truth, rows, frame.index, clock, notes, wild, gross, left_out)
 
 
 def correlations(moments: _resampling.Moments) -> Array:
@@ -232,36 +231,3 @@ def _overwhelming(values: Array) -> dict[int, str]:
     sd = np.array([np.nanstd(column) for column in values.T])
     reason = "varies over 1,000 times as much as the others, so faulty or in other units"
     return dict.fromkeys(map(int, np.flatnonzero(sd > 1000 * np.median(sd))), reason)
-
-
-def _blank_wild(values: Array) -> dict[int, Array]:
-    """Blank the isolated readings that are far from the rest of their row, and return their rows by column."""
-    scaled = np.empty(values.shape, order="F")
-    for column, out in zip(values.T, scaled.T):
-        low, middle, high = np.nanquantile(column, [0.1, 0.5, 0.9])
-        out[:] = (column - middle) / (high - low or np.nanmean(abs(column - middle)) or 1)
-    sample = np.nan_to_num(scaled[:: max(len(scaled) // 5000, 1)]).clip(-1, 1)
-    agreement = sample.T @ sample
-    scaled *= np.where(agreement[abs(agreement).sum(axis=1).argmax()] < 0, -1, 1)  # a sensor may read backwards
-
-    consensus = np.empty(len(values))
-    for rows in blocks(*values.shape):
-        ordered = np.sort(scaled[rows], axis=1)
-        n = np.sum(~np.isnan(ordered), axis=1)
-        below, above = np.take_along_axis(ordered, np.c_[(n - 1) // 2, n // 2], axis=1).T
-        consensus[rows] = np.where(n < 2, np.nan, np.where(abs(below) < abs(above), below, above))
-
-    found = {}
-    for i, column in enumerate(scaled.T):
-        distance = abs(column - consensus)
-        apart = distance[distance > 0]
-        if len(apart) < 5:
-            continue
-        usual = np.quantile(apart, min(0.99, 1 - 2 / len(apart)))
-        # At a true peak, a slight difference of scale makes a large distance, but not one of the peak's own size.
-        limit = np.maximum(WILD * (1 + 20 / len(apart)) * usual, abs(consensus) / 2)
-        # A fill value may be too common to lie beyond that percentile, or may fill a whole row.
-        limit = np.minimum(limit, FILL * np.maximum(abs(consensus), 1))
-        if (wild := np.flatnonzero((distance > limit) | (abs(column) > FILL**3))).size:
-            values[wild, i], found[i] = np.nan, wild
-    return found

@@ -4,19 +4,31 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from ... import _resampling
 from ..._arrays import Array
 from .._report import Answer, counted, interval, listed, number
-from ._findings import FEW_ROWS, Findings, fault_text, sd_text, table_of
+from ._findings import FEW_ROWS, Findings, faults_text, sd_text, table_of
 from ._fusion import MEAN, RAW, SINGLE
-from ._grade import intervals
+from ._grade import CONFIDENCE
+
+UNLIKE = 5
+"""A gain that is negative, or this factor from the typical one, may belong to another quantity."""
 
 
 def headline(found: Findings) -> str:
     data, model, watch, rule = found.data, found.model, found.watch, found.rule
     parts = []
+    if data.gross:
+        parts.append(f"First check a gross fault: {faults_text(data, data.gross)}. Those readings are left out.")
     if watch and watch.faults:
-        faults = "; ".join(fault_text(data, fault) for fault in watch.faults)
-        parts.append(f"First check a likely fault: {faults}. The figures below include those rows.")
+        faults = faults_text(data, watch.faults)
+        parts.append(f"{'Also' if parts else 'First'} check a likely fault: {faults}. The figures include those rows.")
+    gain = model.gain[0]
+    if unlike := [name for name, x in zip(data.names, gain / np.median(abs(gain))) if not 1 / UNLIKE < x < UNLIKE]:
+        parts.append(
+            f"Check that these columns measure one quantity, since {listed(unlike, most=4)} "
+            f"{'reads' if len(unlike) == 1 else 'read'} on another scale. If not, name the sensors in columns=[...]."
+        )
     if unknown := ["has a fault"] * found.faults_unknown + ["shares errors"] * found.pairs_unknown:
         parts.append(
             f"Cannot tell whether a sensor {' or '.join(unknown)}: errors last so long that the record holds only "
@@ -56,7 +68,8 @@ def headline(found: Findings) -> str:
     named = model.shared if model.verdict == "tested" and not found.pairs_unknown else []
     if len(named) > 3:
         n_pairs = len(data.names) * (len(data.names) - 1) // 2
-        parts.append(f"Errors are shared in at least {len(named)} of the {n_pairs} pairs, which limits fusion.")
+        how_many = "all" if len(named) == n_pairs else f"at least {len(named)} of the"
+        parts.append(f"Errors are shared in {how_many} {n_pairs} pairs, which limits fusion.")
     elif named:
         parts.append(f"Shared errors: {found.pairs(model.shared)}.")
     if found.by_level:
@@ -88,7 +101,7 @@ def quality(found: Findings, weights: Array) -> Answer:
     data, model, n = found.data, found.model, len(found.data.names)
     ends = np.sqrt(np.maximum([model.var, *model.var_interval], 0))
     line = {"gain": model.gain, "offset": model.offset} if found.fit_gain else {"offset": model.offset}
-    spans = {what: intervals(x, model.degrees_of_freedom) for what, x in line.items()}
+    spans = {what: _resampling.interval(x, model.degrees_of_freedom, CONFIDENCE) for what, x in line.items()}
     rows: dict[Hashable, dict[str, str]] = {}
     for i, name in enumerate(data.names):
         rows[name] = {"error sd": "unknown" if found.unsound else sd_text(*ends[:, i]), "weight": f"{weights[i]:z.3f}"}
