@@ -9,21 +9,11 @@ are known, and `check_independence` tests the main assumption. `probability` and
 pattern of results occurs and what it means, under a fitted `Model` or one of your own.
 """
 
-# A name imported "as" itself is machinery that `audit` uses to compare rival models. It is left out of `__all__`.
 from ._fit import Fit, fit
-from ._fit import peaks as peaks
-from ._fit import upright as upright
 from ._identify import DegreesOfFreedom, degrees_of_freedom
-from ._identify import has_spare as has_spare
-from ._identify import require_identifiable as require_identifiable
 from ._independence import Independence, check_independence
 from ._intervals import Intervals, intervals
-from ._likelihood import EDGE as EDGE
-from ._likelihood import MAX_CORRELATION as MAX_CORRELATION
-from ._likelihood import Surface as Surface
 from ._model import Model, posterior, probability
-from ._table import tally as tally
-from ._table import which_tests as which_tests
 
 __all__ = [
     "DegreesOfFreedom",

@@ -83,7 +83,9 @@ def peaks(surface: Surface) -> list[tuple[Array, float]]:
     starts = [upright(surface, surface.pack(ends[i], end_rates[i], np.full(2, 0.1))) for i in np.argsort(-heights)]
     starts = [starts[i] for i in _different(starts, 0.1)[:N_PEAKS]]
     if surface.dependent.any():
-        starts += _effect_starts(surface)
+        climbs = [surface.climb(start, rough=True) for start in _effect_starts(surface)]
+        nearly = [upright(surface, angles) for angles, _ in sorted(climbs, key=lambda top: -top[1])]
+        starts += [nearly[i] for i in _different(nearly, 0.1)[: 2 * N_PEAKS]]
     tops = sorted((surface.climb(start) for start in starts), key=lambda top: -top[1])
     tops = [(upright(surface, angles), height) for angles, height in tops]
     _require_two_states(surface, *tops[0])
@@ -136,13 +138,18 @@ def upright(surface: Surface, angles: Array) -> Array:
     return surface.pack(1 - prevalence, rates[::-1], correlation[::-1])
 
 
+def gain_over_one_state(table: Table, height: float) -> float:
+    """How far a log-likelihood is above that of results which are unrelated to one another."""
+    tallies = np.array([table.counts @ table.yes, table.counts @ table.no])
+    return float(height - special.xlogy(tallies, tallies / tallies.sum(axis=0)).sum())
+
+
 def _require_two_states(surface: Surface, angles: Array, height: float) -> None:
     """A sound design still fails if its tests do not respond, or its groups do not differ."""
     table = surface.table
-    tallies = np.array([table.counts @ table.yes, table.counts @ table.no])
-    one_state = special.xlogy(tallies, tallies / tallies.sum(axis=0)).sum()
     prevalence, rates, _ = surface.unpack(angles)
     n_useful = np.sum(abs(rates[0] - rates[1]) > 1e-5)
-    if height - one_state < 1e-10 * table.counts.sum() or n_useful < (2 if np.ptp(prevalence) > 1e-5 else 3):
+    gain = gain_over_one_state(table, height)
+    if gain < 1e-10 * table.counts.sum() or n_useful < (2 if np.ptp(prevalence) > 1e-5 else 3):
         fault = "the groups are alike, or too few tests respond" if table.n_groups > 1 else "too few tests respond"
         raise ValueError(f"cannot identify the rates, because {fault} to the condition: {MORE_DATA}")

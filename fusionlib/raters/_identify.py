@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _checks
 from .._arrays import Array, blocks
+from .._patterns import row_patterns
 from .._result import Result
 from ._likelihood import Surface
 from ._table import MAX_TESTS, Table
@@ -62,25 +62,30 @@ def require_identifiable(table: Table, dependent: Array) -> None:
     if table.seen.all() and not dependent.any():
         identified = degrees_of_freedom(n_sensors=n_tests, n_groups=table.n_groups).spare >= 0
     else:
-        identified = _full_rank(table, dependent)
+        identified = determines(Surface(_possible_patterns(table), dependent))
     if not identified:
         remedy = "allowing for dependence takes more tests on the same cases" if dependent.any() else MORE_DATA
         raise ValueError(f"these results cannot identify the rates, however many cases there are: {remedy}")
 
 
-def _full_rank(table: Table, dependent: Array) -> bool:
-    """With gaps or dependence, counting is not enough: find the rank of the derivatives at an arbitrary point."""
-    rng, n_tests = np.random.default_rng(0), len(dependent)
+def _possible_patterns(table: Table) -> Table:
+    """A large sample of the patterns that these groups and gaps allow."""
     rows = table.layouts()[0]
     rows = np.repeat(rows, max(1, 4096 // len(rows)))
     seen = table.seen[rows]
-    yes = seen * (rng.random(seen.shape) < 0.5) * 1.0
-    surface = Surface(Table(yes, seen - yes, table.group[rows], np.ones(len(rows)), table.n_groups), dependent)
-    rates = rng.uniform([[0.6], [0.1]], [[0.9], [0.4]], (2, n_tests))
+    yes = seen * (np.random.default_rng(0).random(seen.shape) < 0.5)
+    kept = row_patterns(1 * seen + yes, base=3, group=table.group[rows])[0]
+    yes, no = 1.0 * yes[kept], 1.0 * (seen & ~yes)[kept]
+    return Table(yes, no, table.group[rows[kept]], np.ones(len(kept)), table.n_groups)
+
+
+def determines(surface: Surface) -> bool:
+    """Do the chances of these patterns fix every parameter? Find the rank of their slopes at an arbitrary point."""
+    rng, table = np.random.default_rng(0), surface.table
+    rates = rng.uniform([[0.6], [0.1]], [[0.9], [0.4]], (2, len(surface.dependent)))
     point = surface.pack(rng.uniform(0.2, 0.8, table.n_groups), rates, np.array([0.3, 0.6]))
-    triangle: ArrayLike = np.zeros((0, len(point)))
-    for part in blocks(len(rows), 512):
-        triangle = np.linalg.qr(np.vstack([triangle, surface.scores(point, part)[1]]), mode="r")
-        if np.linalg.matrix_rank(triangle, rtol=1e-7) == len(point):
-            return True
-    return False
+    # Enough random mixtures of the rows' slopes have the same rank as the slopes themselves.
+    n_rows, n_mixtures = len(table.counts), 2 * len(point)
+    mixtures = (rng.normal(size=(len(range(n_mixtures)[part]), n_rows)) for part in blocks(n_mixtures, n_rows))
+    slopes = np.vstack([surface.slope(point, counts)[1] for counts in mixtures])
+    return bool(np.linalg.matrix_rank(slopes, rtol=1e-7) == len(point))

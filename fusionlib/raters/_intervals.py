@@ -1,7 +1,6 @@
 """Intervals from the profile likelihood."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,28 +50,33 @@ def intervals(
     table = tally(results, counts, groups)
     n_groups, n_tests = table.n_groups, table.yes.shape[1]
     surface = Surface(table, which_tests(dependent, n_tests))
-    tops, z = peaks(surface), -special.ndtri((1 - level) / 2)
-    best = tops[0][1]
-    rivals = [(angles, height) for angles, height in tops if best - height < z**2 / 2]
-    ends = np.empty((n_groups + 2 * n_tests, 2))
-    for index in range(len(ends)):
-        reached = [_end(surface, *top, index, edge, best, z) for top in rivals for edge in (0, np.pi / 2)]
-        ends[index] = np.sin([min(reached), max(reached)]) ** 2
+    ends = profile(surface, peaks(surface), z=-special.ndtri((1 - level) / 2))[0]
     prevalence, hit, false_alarm = np.split(ends, [n_groups, n_groups + n_tests])
     return Intervals(prevalence[0] if groups is None else prevalence, hit, 1 - false_alarm[:, ::-1])
 
 
-def _end(surface: Surface, peak: Array, height: float, index: int, edge: float, best: float, z: float) -> float:
-    """Walk one angle from a peak towards an edge, until the log-likelihood is z²/2 below the best."""
-    inside = peak
+def profile(surface: Surface, tops: list[tuple[Array, float]], *, z: float) -> tuple[Array, Array]:
+    """The (low, high) of each prevalence and rate, and the angles of the models that were found at those ends."""
+    best, n_rates = tops[0][1], surface.table.n_groups + 2 * len(surface.dependent)
+    rivals = [(angles, height) for angles, height in tops if best - height < z**2 / 2]
+    reached = np.array(
+        [[_end(surface, *top, i, edge, best, z) for top in rivals for edge in (0, np.pi / 2)] for i in range(n_rates)]
+    )
+    ends = np.sin(reached.diagonal(axis1=0, axis2=2)) ** 2
+    return np.column_stack([ends.min(axis=0), ends.max(axis=0)]), np.concatenate(reached)
 
-    @cache
+
+def _end(surface: Surface, peak: Array, height: float, index: int, edge: float, best: float, z: float) -> Array:
+    """Walk one angle from a peak towards an edge, until the log-likelihood is z²/2 below the best."""
+    inside, held = peak, np.arange(len(peak)) == index
+    refits = {float(peak[index]): (peak, height)}
+
     def overshoot(angle: float) -> float:
         nonlocal inside
-        point, level = peak, height
-        if angle != peak[index]:
+        if angle not in refits:
             # Refit from the last point kept, so as not to jump to the mirror image with the states swapped.
-            point, level = surface.climb(np.where(np.arange(len(peak)) == index, angle, inside), hold=index)
+            refits[angle] = surface.climb(np.where(held, angle, inside), hold=index)
+        point, level = refits[angle]
         beyond = float(np.sqrt(2 * max(best - level, 0)) - z)  # nearly a straight line, so its root is quickly found
         if beyond < 0:
             inside = point
@@ -83,6 +87,7 @@ def _end(surface: Surface, peak: Array, height: float, index: int, edge: float, 
     while here != edge:
         there = edge if abs(edge - here) <= step else here + np.sign(edge - here) * step
         if overshoot(there) > 0:
-            return float(optimize.brentq(overshoot, here, there, xtol=tolerance))
+            here = optimize.brentq(overshoot, here, there, xtol=tolerance)
+            break
         here, step = there, min(2 * step, 0.15)
-    return edge
+    return np.where(held, here, refits[here][0])

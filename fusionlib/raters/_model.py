@@ -83,7 +83,7 @@ def _evidence(results: ArrayLike, model: Model, prevalence: ArrayLike | None) ->
     example, kind = row_patterns((rows == 1) + 2 * (rows == 0), base=3)
     yes, no, rates = 1.0 * (rows[example] == 1), 1.0 * (rows[example] == 0), np.array([hit, 1 - reject])
     if dependent.any():
-        z = thresholds(rates, np.sqrt(correlation)[:, None] * dependent)
+        z = thresholds(rates, np.sqrt(correlation)[:, None] * dependent).mT
         logs = special.log_ndtr(z), special.log_ndtr(-z)
         parts = (log_chances(yes[part], no[part], *logs) for part in blocks(len(yes), 2 * len(EFFECTS)))
         chances = np.hstack([np.logaddexp.reduce(part + LOG_WEIGHTS[:, None], axis=1) for part in parts])

@@ -1,6 +1,7 @@
 """A table of results, reduced to its distinct patterns. After this, the number of cases costs nothing."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +31,11 @@ class Table:
     @property
     def membership(self) -> Array:
         return np.eye(self.n_groups)[self.group]
+
+    @cached_property
+    def design(self) -> Array:
+        """Side by side, so that one matrix product adds up the logarithms of a row's chances."""
+        return np.hstack([self.yes, self.no, self.membership])
 
     def layouts(self) -> tuple[Array, Array]:
         """Number the distinct pairs of group and tests taken: a row that has each, and each row's number."""

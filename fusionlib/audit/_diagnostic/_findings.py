@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 
-from .. import _binary, retest
-from .._arrays import Array
-from ._diagnostic_input import Study
+from ... import _binary, retest
+from ..._arrays import Array
+from ._input import Study
 
 WORTHWHILE = 0.01
 """A further test is advised if it saves at least one mistake in 100 cases."""

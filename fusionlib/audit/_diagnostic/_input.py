@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -10,12 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._arrays import Array
-from .._patterns import row_patterns
-from . import _cells
-from ._columns import Kind, as_table, find, find_all, kind, numbers, set_aside
-from ._names import GROUPS, words_in
-from ._report import check_size, counted, listed
+from ..._arrays import Array
+from ..._patterns import row_patterns
+from .. import _cells
+from .._columns import Kind, as_table, find, find_all, kind, numbers, set_aside
+from .._names import GROUPS, words_in
+from .._report import check_size, counted, listed
 
 MAX_ROWS, MAX_TESTS, MAX_GROUPS, MAX_PATTERNS, MAX_CASES = 5_000_000, 20, 20, 5_000, 10**9
 
@@ -55,6 +56,7 @@ class Study:
     def seen(self) -> Array:
         return ~np.isnan(self.results)
 
+    @cached_property
     def selective(self) -> list[int]:
         """The tests that were given to some cases and not others according to another test's result."""
         return [j for j, seen in enumerate(self.seen.T) if self.follows_results(self.cases * seen, skip=j)]

@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _checks
-from .._arrays import Array
-from .._style import BOUND, FIRST, FUSED, MARKERS, SECOND, Role
-from . import _diagnostic_words as words
-from ._diagnostic_findings import next_steps
-from ._diagnostic_input import read_study
-from ._diagnostic_latent import without_reference
-from ._diagnostic_verified import with_reference
-from ._report import Progress, Report, counted, figure, figure_text, listed
-
-__all__ = ["DiagnosticReport", "diagnostic_tests"]
+from ... import _checks
+from ..._arrays import Array
+from ..._style import BOUND, FIRST, FUSED, MARKERS, SECOND, Role
+from .._report import Progress, Report, counted, figure, figure_text, listed
+from . import _words as words
+from ._findings import next_steps
+from ._input import read_study
+from ._latent import without_reference
+from ._verified import with_reference
 
 _FIGURES = ["estimate", "low", "high"]
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from .._arrays import Array
-from ._diagnostic_findings import WORTHWHILE, Findings, Step
-from ._diagnostic_input import Study
-from ._diagnostic_verified import proportion
-from ._report import Answer, counted, listed
+from ..._arrays import Array
+from .._report import Answer, counted, listed
+from ._findings import WORTHWHILE, Findings, Step
+from ._input import Study
+from ._verified import proportion
 
 MOST_ROWS = 16
 REPEAT = "a repeat may help"
@@ -59,7 +59,7 @@ def advice(study: Study, found: Findings, step: Step, cost_ratio: float) -> str:
 
 def first_test(study: Study, steps: list[Step], group: int) -> list[Step]:
     """The two steps of a test that makes about the fewest mistakes alone, and is not only given as a retest."""
-    retests = study.selective()
+    retests = study.selective
     plans = [[s for s in steps if (s.group, s.test) == (group, j)] for j in range(len(study.names)) if j not in retests]
     plans = [plan[::-1] for plan in plans if len(plan) == 2]
     # Near ties go to the earlier column, so that a repeat is not put before the test that it repeats by luck.
@@ -101,7 +101,7 @@ def _plan(study: Study, found: Findings, steps: list[Step], group: int, cost_rat
     plan = first_test(study, steps, group)
     if not plan:
         return []
-    name, choice = study.names[plan[0].test], len(study.names) - len(study.selective()) > 1
+    name, choice = study.names[plan[0].test], len(study.names) - len(study.selective) > 1
     parts = [f"Start with {name}{where(study, group)}{', which alone seems about as good as any' * choice}."]
     for step in plan:
         figure, action = found.after_one[group, step.test, step.result], advice(study, found, step, cost_ratio)
@@ -120,7 +120,7 @@ def _costs(cost_ratio: float) -> str:
 
 
 def _claims(study: Study, found: Findings) -> list[str]:
-    retests = [study.names[j] for j in study.selective()]
+    retests = [study.names[j] for j in study.selective]
     claims = [
         f"A positive {name}{where(study, group)} is right in {spread(figure)} of cases"
         f"{', when taken as a retest' * (name in retests)}."
@@ -146,7 +146,7 @@ def accuracy(study: Study, found: Findings) -> Answer:
             "Sensitivity is the share of cases with the condition that a test catches, and specificity the share "
             "without it that it clears. Brackets hold 95% intervals.",
         ]
-    if retests := [study.names[j] for j in study.selective()]:
+    if retests := [study.names[j] for j in study.selective]:
         sentences.append(f"Who took {listed(retests)} depended on other results.")
         if study.reference is not None:
             sentences.append("Those rates describe only the cases that took the test, and not a first test of anyone.")

@@ -4,11 +4,11 @@ from itertools import combinations
 
 import numpy as np
 
-from .. import cues, evaluation
-from .._arrays import Array
-from ._diagnostic_findings import Findings, nothing
-from ._diagnostic_input import Study, association
-from ._report import counted, listed
+from ... import cues, evaluation
+from ..._arrays import Array
+from .._report import counted, listed
+from ._findings import Findings, nothing
+from ._input import Study, association
 
 N_DRAWS = 1000
 VAGUE = 0.05
@@ -125,7 +125,7 @@ def _independence(study: Study, found: Findings, shares: Shares) -> None:
         found.dependence = ["Cannot tell: cases were verified according to their results, which distorts agreement."]
         found.dependence.append(unaffected)
         return
-    p_values, selective = {}, study.selective()
+    p_values, selective = {}, study.selective
     for i, j in combinations(range(len(study.names)), 2):
         for state, known in enumerate(shares.known):
             a, b = study.results[:, i], study.results[:, j]

@@ -1,0 +1,113 @@
+"""Without a reference: grade the tests by how they agree, and say what the table shows of shared errors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ... import raters
+from ...raters import rivals
+from .._report import listed
+from ._findings import Findings, nothing
+from ._input import Study
+
+FEWEST_CASES = 30
+
+
+def without_reference(study: Study, progress: Callable[[float], None]) -> Findings:
+    n, m = int(study.cases.sum()), len(study.names)
+    if m == 1 or (m == 2 and study.n_groups == 1):
+        reason = "One test cannot grade itself" if m == 1 else "Two tests cannot show which is wrong when they differ"
+        return _unidentified(
+            study,
+            f"{reason}, however many cases there are. It takes three tests on the same cases, two tests in groups "
+            "that differ in prevalence, or a column with the true state, named with reference=.",
+        )
+    if n < FEWEST_CASES:
+        return _unidentified(study, f"Grading tests by agreement takes hundreds of cases, and the table has {n}.")
+    try:
+        weighed = rivals.weigh(
+            study.results, counts=study.cases, groups=study.group, selective=bool(study.selective), progress=progress
+        )
+    except rivals.Unidentified as reason:
+        return _unidentified(study, str(reason))
+    if (study.results == 1).any(axis=1).all() and _expected_negatives(study, weighed.plain) >= 3:
+        return _unidentified(study, "No case is negative on every test, so such cases seem to have been left out.")
+
+    widths = np.ptp(weighed.after_one[..., 1:], axis=-1)
+    found = Findings(
+        prevalence=weighed.prevalence,
+        sensitivity=weighed.sensitivity,
+        specificity=weighed.specificity,
+        chance=weighed.chance,
+        after_one=weighed.after_one,
+        basis="There is no reference, so the tests are graded by how they agree.",
+        independent=weighed.independent,
+        fragile=bool(widths.max() > 0.5 and (weighed.misfit or widths.mean() > 0.3)),
+    )
+    _explain(study, found, weighed)
+    return found
+
+
+def _unidentified(study: Study, reason: str) -> Findings:
+    found = nothing(study, reason)
+    found.warning, found.dependence = reason, ["Cannot tell: shared errors and a shared truth both make tests agree."]
+    return found
+
+
+def _expected_negatives(study: Study, model: raters.Model) -> float:
+    prevalence = np.asarray(model.prevalence)[study.group]
+    return float(np.sum(study.cases * raters.probability(0 * study.results, model, prevalence=prevalence)))
+
+
+def _explain(study: Study, found: Findings, weighed: rivals.Weighed) -> None:
+    found.assumptions = [
+        "Every case is in one of two states, and the tests mostly say yes in the one called the condition.",
+        *["Each test is equally accurate in every group."] * bool(study.labels),
+        *["Whether a test was taken depended at most on the other results."] * (not study.seen.all()),
+    ]
+    if found.independent is False and weighed.suspects:
+        # With four tests, errors shared by one pair can fit exactly as well as errors shared by the other.
+        sets = [
+            "all the tests" if len(tests) == len(study.names) else listed(study.names[j] for j in tests)
+            for tests in weighed.suspects
+        ]
+        numbered = "; ".join(f"({i}) {names}" for i, names in enumerate(sets, 1))
+        naive = listed(f"{p:.0%}" for p in np.asarray(weighed.plain.prevalence))
+        found.dependence = [
+            "No. Some cases fool several tests at once, and every figure here allows for that.",
+            f"The table cannot say which tests share errors, since these fit about equally well: {numbered}. "
+            "The intervals cover each of these."
+            if sets[1:]
+            else f"Errors shared by {sets[0]} fit best, though that is no proof.",
+            f"Assuming independence would put the prevalence at {naive}, with intervals that are too narrow.",
+        ]
+        found.warning = "The tests share errors, and the figures allow for that."
+        if weighed.misfit:
+            found.dependence.append("No model tried here fits well, so the intervals are made wider still.")
+            found.warning = "The tests share errors in a way that no model tried here fits, so all figures are rough."
+    elif found.independent is False:
+        found.dependence = ["No, or else their accuracy differs between groups. There are too few tests to model it."]
+        found.warning = found.basis = (
+            "The results contradict independent tests of fixed accuracy, and are too few to fit anything else. "
+            "Add another kind of test, or verify a sample."
+        )
+        for figures in (found.prevalence, found.sensitivity, found.specificity, found.chance, found.after_one):
+            figures[:] = np.nan, 0, 1
+    elif weighed.suspects:
+        verdict = "No sign of shared errors" if found.independent else "Cannot tell from so few cases"
+        found.dependence = [
+            f"{verdict}. The estimates assume independence, but the intervals leave room for the shared errors "
+            "that this table could hide."
+        ]
+    else:
+        verdict = "No sign of shared errors, but this design can hide them." if found.independent else ""
+        found.dependence = [
+            verdict or "Cannot tell: this design has nothing to spare for a check.",
+            "Tests that share errors, as repeats of one test usually do, look better than they are, and the truth "
+            "can then lie far outside these intervals. More tests of other kinds, or a verified sample, would show it.",
+        ]
+        found.warning = (
+            "All of this holds only if the tests err independently"
+            f"{' and are equally accurate in every group' * bool(study.labels)}, which this table cannot confirm. "
+            "Do not rely on it if two of them are repeats or work alike."
+        )
