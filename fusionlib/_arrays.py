@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Values: TypeAlias = float | Array
@@ -19,9 +19,9 @@ def plain(array: Any) -> Any:
     return array.item() if array.ndim == 0 else array
 
 
-def unit_of(array: ArrayLike, axis: int | None = None) -> Array:
+def unit_of(array: Array, axis: int | None = None) -> Array:
     """A power of two near the largest size. Dividing by it rounds nothing, and keeps squares within range."""
-    return np.ldexp(0.5, np.frexp(np.max(np.abs(array), axis=axis))[1])
+    return np.ldexp(0.5, np.frexp(abs(array).max(axis))[1])
 
 
 def blocks(n_items: int, numbers_per_item: int) -> Iterator[slice]:

@@ -11,6 +11,9 @@ from ._arrays import Array
 ROUNDING = 1e-9
 """Relative slack for what should hold exactly, such as symmetry or a sum of 1."""
 
+LARGEST = 1e100
+"""Up to this size, sums and their squares cannot overflow."""
+
 MOST_NUMBERS = 10**9
 """The largest array, 8 GB, that a count may ask for."""
 
@@ -74,6 +77,13 @@ def regular(name: str, value: ArrayLike) -> Array:
         return np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} must have a regular shape: {error}") from None
+
+
+def moderate(name: str, value: ArrayLike) -> Array:
+    """Readings, with NaN for missing ones, that are small enough to be summed and squared."""
+    array = real(name, value, missing=True)
+    require(~(abs(array) > LARGEST), name, f"be at most {LARGEST:g} in size (change the units)", array)
+    return array
 
 
 def non_negative(name: str, value: ArrayLike, *, infinite: bool = False) -> Array:

@@ -151,14 +151,8 @@ def posterior(observation: ArrayLike, noise_cov: ArrayLike, *, prior_cov: ArrayL
     _checks.together(observation=rows[..., 0, 0], noise_cov=noise[..., 0, 0], prior_cov=prior[..., 0, 0])
     _checks.same_order(observation=observation, prior_cov=prior_cov)
     _checks.same_order(observation=getattr(observation, "T", None), noise_cov=noise_cov)
-    try:
-        with np.errstate(over="raise"):
-            cov, gain, nats = _linear.condition_vector(rows, noise, prior)
-    except FloatingPointError:
-        raise ValueError(
-            "observation and prior_cov give a signal, or a ratio of signal to noise_cov, whose variance overflows: "
-            "change the units, or give an exact sensor a variance of 0"
-        ) from None
+    with _checks.no_overflow("the signal (observation and prior_cov), alone or against noise_cov,"):
+        cov, gain, nats = _linear.condition_vector(rows, noise, prior)
     return Posterior(cov, gain, plain(nats / information.NATS_PER_BIT))
 
 

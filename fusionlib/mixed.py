@@ -107,7 +107,8 @@ def posterior_density(
     _checks.require(sd >= 1e-150, "noise_sd", "be at least 1e-150, or its square underflows", sd)
     log_odds, pull, doubt = _update(boolean, real, flip_prob, sd)
     x, _ = _checks.together(location=_checks.real("location", location), observations=pull)
-    bells = [special.expit(u * log_odds) * np.exp(-((x - pull - u * doubt) ** 2) / (2 * doubt)) for u in (1, -1)]
+    with np.errstate(over="ignore"):  # so far out, the density is 0
+        bells = [special.expit(u * log_odds) * np.exp(-((x - pull - u * doubt) ** 2) / (2 * doubt)) for u in (1, -1)]
     return plain(sum(bells) / np.sqrt(2 * np.pi * doubt))
 
 

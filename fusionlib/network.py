@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse, spatial, special
 
 from . import _checks
-from ._arrays import Array, Values, plain
+from ._arrays import Array, Values, plain, unit_of
 
 __all__ = ["edges", "mahalanobis_sq", "noise_cov", "place", "redundancy"]
 
@@ -60,6 +60,7 @@ def edges(positions: ArrayLike) -> Array:
     sites, alone = index[~repeat], index[~repeat & ~np.r_[repeat[1:], False]]
     nearest = index - repeat
     if len(sites) > 1:
+        points /= unit_of(np.ptp(points, axis=0))
         tree = spatial.KDTree(points[sites], balanced_tree=False)
         nearest[alone] = sites[tree.query(points[alone], k=[2], workers=-1 if len(alone) > 10_000 else 1)[1][:, 0]]
 
@@ -107,7 +108,8 @@ def noise_cov(positions: ArrayLike, correlation: Correlation, *, noise_sd: float
         across = along_edge * np.outer(cov[lefts, left], cov[right, rights])
         cov[lefts[:, None], rights], cov[rights[:, None], lefts] = across, across.T
         tree_of[rights] = tree_of[left]
-    return sd**2 * cov
+    with _checks.no_overflow("noise_sd"):
+        return np.multiply(cov, np.square(sd), out=cov)
 
 
 def redundancy(correlation: Correlation, *, beta: ArrayLike = 1.0) -> Values:
@@ -156,7 +158,7 @@ def _field(positions: ArrayLike, correlation: Correlation) -> tuple[int, Array, 
     """The number of sensors, the edges, and the correlation along each edge."""
     points = _checks.table("positions", positions)
     ends = edges(points)
-    lengths = np.linalg.norm(points[ends[:, 0]] - points[ends[:, 1]], axis=1)
+    lengths = np.hypot.reduce(points[ends[:, 0]] - points[ends[:, 1]], axis=1, initial=0)
     return len(points), ends, _evaluate(correlation, lengths) if len(ends) else lengths
 
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg, optimize
 
 from . import _checks
-from ._arrays import Array, Values, plain
+from ._arrays import Array, Values, plain, unit_of
 from ._linear import EPSILON
 from ._result import Result
 
@@ -75,26 +75,31 @@ def fit(map_positions: ArrayLike, *, fixes: ArrayLike, noise_cov: ArrayLike | No
 
 def _fit_complete(points: Array, ground: Array, root: Array | None) -> Similarity:
     """The closed form, by a singular value decomposition."""
+    points, ground = points.T, ground.mT
     (map_centre, source), (ground_centre, target) = _centred(points, root), _centred(ground, root)
-    unit = abs(source).max()  # keeps the squares in range
-    source = source / unit
+    unit = unit_of(source)
+    source /= unit
 
-    left, strengths, right = np.linalg.svd(target.mT @ source)
+    left, strengths, right = np.linalg.svd(target @ source.T)
     # If the best match is a reflection, give up the direction that matters least.
     sign = np.sign(np.linalg.det(left @ right))
     left[..., -1] *= sign[..., None]
     strengths[..., -1] *= sign
-    if np.any(strengths[..., -2] + strengths[..., -1] <= 1e-12 * strengths[..., 0]):
+    if (strengths[..., -2] + strengths[..., -1] <= 1e-12 * strengths[..., 0]).any():
         raise ValueError(
             "map_positions and fixes do not determine the rotation: the fixes coincide, the map is mirrored, "
             "or in three dimensions all lie on one line and need a point off it"
         )
     rotation, scale = left @ right, strengths.sum(axis=-1) / np.vdot(source, source) / unit
-    stretch = scale[..., None, None] * rotation.mT
-    translation = ground_centre - map_centre @ stretch
-    misses = points @ stretch + translation - ground
-    misfit = np.sqrt(np.einsum("...ij,...ij->...", misses, misses) / len(points))
-    return Similarity(plain(scale), rotation, translation[..., 0, :], plain(misfit))
+    stretch = scale[..., None, None] * rotation
+    translation = ground_centre - stretch @ map_centre
+    misses = np.matmul(stretch, points, out=target)
+    misses += translation
+    misses -= ground
+    ground_unit = scale * unit
+    misses /= ground_unit[..., None, None]
+    misfit = ground_unit * np.sqrt(np.vecdot(misses, misses).sum(axis=-1) / points.shape[1])
+    return Similarity(plain(scale), rotation, translation[..., 0], plain(misfit))
 
 
 def _fit_with_gaps(points: Array, ground: Array, root: Array | None) -> Similarity:
@@ -109,7 +114,7 @@ def _fit_with_gaps(points: Array, ground: Array, root: Array | None) -> Similari
 
     # Each axis has its own set of readings, and so its own centre. Search for the best further turn and stretch.
     placed = start.apply(points)
-    both = [np.c_[placed[rows], ground[rows, axis]] for axis, rows in enumerate(seen.T)]
+    both = [np.vstack([placed[rows].T, ground[rows, axis]]) for axis, rows in enumerate(seen.T)]
     centres, offsets = zip(*(_centred(part, _root_of_part(root, rows)) for part, rows in zip(both, seen.T)))
     unit = max(abs(part).max() for part in offsets)
 
@@ -120,13 +125,14 @@ def _fit_with_gaps(points: Array, ground: Array, root: Array | None) -> Similari
 
     def residuals(change: Array) -> Array:
         move = np.exp(change[0]) * turn(change[1:])
-        return np.concatenate([part[:, :-1] @ row - part[:, -1] for part, row in zip(offsets, move)]) / unit
+        return np.concatenate([row @ part[:-1] - part[-1] for part, row in zip(offsets, move)]) / unit
 
     no_change = np.zeros(1 + n_axes * (n_axes - 1) // 2)
     change = optimize.least_squares(residuals, no_change, "3-point", ftol=1e-14, xtol=1e-14, gtol=1e-14).x
     stretch, extra = np.exp(change[0]), turn(change[1:])
-    shift = np.array([centre[0, -1] - stretch * centre[0, :-1] @ row for centre, row in zip(centres, extra)])
-    misfit = np.sqrt(np.nanmean((stretch * placed @ extra.T + shift - ground) ** 2, axis=0).sum())
+    shift = np.array([centre[-1, 0] - stretch * centre[:-1, 0] @ row for centre, row in zip(centres, extra)])
+    misses = (stretch * placed @ extra.T + shift - ground) / unit
+    misfit = unit * np.sqrt(np.nanmean(misses**2, axis=0).sum())
     return Similarity(
         stretch * start.scale, extra @ start.rotation, stretch * extra @ start.translation + shift, misfit
     )
@@ -150,7 +156,7 @@ def scale_sd(map_positions: ArrayLike, *, noise_sd: float | None = None, noise_c
         sd, root = 1, _root(noise_cov, len(points))
     else:
         raise ValueError("give either noise_sd or noise_cov")
-    return float(sd / linalg.norm(_centred(points, root)[1].ravel()))
+    return float(sd / linalg.norm(_centred(points.T, root)[1].ravel()))
 
 
 def _points(map_positions: ArrayLike) -> Array:
@@ -182,13 +188,13 @@ def _root_of_part(root: Array | None, rows: ArrayLike) -> Array | None:
 
 
 def _centred(points: Array, root: Array | None) -> tuple[Array, Array]:
-    """The best estimate of the centre, and the offsets from it, recombined to have independent errors."""
-    n_fixes, first = points.shape[-2], points[..., :1, :]
-    offsets, ones = points - first, np.ones((n_fixes, 1))  # a distant origin would cost digits
+    """The best estimate of the centre of these columns, and their offsets, recombined to have independent errors."""
+    n_fixes, first = points.shape[-1], points[..., :1]
+    # A distant origin would cost digits, and numpy is quickest when the long axis comes last in memory.
+    offsets, ones = np.subtract(points, first, order="C"), np.ones(n_fixes)
     if root is not None:
-        columns = np.moveaxis(offsets, -2, 0)
-        whitened = linalg.solve_triangular(root, columns.reshape(n_fixes, -1), lower=True)
-        offsets = np.moveaxis(whitened.reshape(columns.shape), 0, -2)
+        offsets = linalg.solve_triangular(root, offsets.reshape(-1, n_fixes).T, lower=True).T.reshape(offsets.shape)
         ones = linalg.solve_triangular(root, ones, lower=True)
-    centre = ones.T @ offsets / np.vdot(ones, ones)
-    return first + centre, offsets - ones @ centre
+    centre = (offsets @ ones / (ones @ ones))[..., None]
+    offsets -= centre * ones
+    return first + centre, offsets

@@ -122,7 +122,7 @@ def allocate(prior: ArrayLike, *, total_effort: ArrayLike, sweep_rate: ArrayLike
     is e = max(0, ln(p r / λ) / r), with λ set so that the efforts sum to `total_effort`. It assumes that effort
     divides freely and that travel costs nothing. If no cell is both possible and searchable, nothing is spent.
 
-    For an array of totals, its axes come first in the results. The solution is exact and takes one sort.
+    For an array of totals, its axes come first in the results. The solution is exact.
 
     >>> allocate([0.5, 0.3, 0.2], total_effort=1)
     Plan
@@ -131,11 +131,7 @@ def allocate(prior: ArrayLike, *, total_effort: ArrayLike, sweep_rate: ArrayLike
     """
     belief, rate = _belief_and_rate(prior, sweep_rate)
     total = _checks.non_negative("total_effort", total_effort)
-    log_payoff = (_binary.log(belief) + _binary.log(rate)).ravel()
-    best_first = np.argsort(-log_payoff)[: np.count_nonzero(log_payoff > -np.inf)]
-    effort = np.zeros((*total.shape, belief.size))
-    if best_first.size:
-        effort[..., best_first] = _level_down(log_payoff[best_first], rate.ravel()[best_first], total[..., None])
+    effort = _level_down(belief.ravel(), rate.ravel(), total[..., None])
     effort = effort.reshape(total.shape + belief.shape)
     return Plan(effort, _success(belief, effort, rate))
 
@@ -157,18 +153,29 @@ def success_prob(prior: ArrayLike, *, effort: ArrayLike, sweep_rate: ArrayLike =
     return _success(belief, spent, rate)
 
 
-def _level_down(log_payoff: Array, rate: Array, total: Array) -> Array:
-    """Spend the total on bringing the highest payoffs, which are sorted downwards, to one level."""
-    with np.errstate(over="ignore"):
-        cost = 1 / rate  # the effort that lowers a cell's log payoff by 1
-        joint_cost = cost.cumsum()
-        _checks.require(np.isfinite(joint_cost), "sweep_rate", "be 0, or large enough to divide by", rate)
-        # The effort spent by the time each cell joins in. No term is negative, so tiny totals keep their digits.
-        joins_at = np.r_[0, np.cumsum(-np.diff(log_payoff) * joint_cost[:-1])]
-    last = np.searchsorted(joins_at, total, side="right") - 1
-    catching_up = np.maximum(log_payoff - log_payoff[last], 0) * cost
-    share_of_rest = np.where(np.arange(rate.size) <= last, cost, 0) / joint_cost[last]
-    return np.asarray(catching_up + share_of_rest * (total - joins_at[last]))
+def _level_down(belief: Array, rate: Array, total: Array) -> Array:
+    """Spend the total on bringing the highest payoffs, p r, down to one level.
+
+    The effort needed is a convex function of the level's logarithm, so Newton's method climbs to it from below.
+    """
+    log_payoff = _binary.log(belief) + _binary.log(rate)
+    useful = log_payoff > -np.inf
+    if not useful.any():
+        return np.zeros(np.broadcast_shapes(total.shape, rate.shape))
+    _checks.require(~useful | (rate > 1e-304 * rate.size), "sweep_rate", "be 0, or large enough to divide by", rate)
+    cost = np.divide(1, rate, out=np.zeros(rate.shape), where=useful)  # the effort that lowers a cell's log payoff by 1
+    with np.errstate(over="ignore"):  # start where one cell alone would take the whole total, or at the lowest cell
+        height = log_payoff - total * rate
+    level = np.maximum(height.max(axis=-1, keepdims=True), log_payoff.min(where=useful, initial=np.inf))
+    while True:
+        searched = np.subtract(log_payoff, level, out=height) >= 0
+        joint_cost = (searched @ cost)[..., None]
+        rest = total - (np.maximum(height, 0, out=height) @ cost)[..., None]
+        if rest.min() >= 0:  # share out what is left separately, so that a tiny total keeps its digits
+            return height * cost + searched * cost / joint_cost * rest
+        # Stop just short, or rounding could carry the level past a cell that is costly enough to take all the rest.
+        higher = level - (1 - _checks.ROUNDING) * np.minimum(rest, 0) / joint_cost
+        level = np.where(rest < 0, np.maximum(higher, np.nextafter(level, np.inf)), level)
 
 
 def _success(belief: Array, effort: Array, rate: Array) -> Values:

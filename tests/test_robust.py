@@ -223,3 +223,11 @@ def test_a_search_that_does_not_settle_says_so(monkeypatch):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_among_a_thousand_estimates_none_would_shrink_the_intersection_further():
+    sources = np.random.default_rng(0).normal(size=(1000, 6, 8))
+    covs = sources @ sources.mT
+    fused = robust.covariance_intersection(np.zeros((1000, 6)), covs)
+    # More weight on estimate k lowers the determinant just when trace(Pₖ⁻¹P) exceeds the dimension.
+    assert_allclose(np.trace(np.linalg.solve(covs, fused.cov), axis1=1, axis2=2).max(), 6, rtol=1e-9)

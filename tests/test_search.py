@@ -211,3 +211,9 @@ def test_labelled_cells_must_come_in_one_order(function, name, options):
         assert str(function(prior, **{name: prior}, **options)) == str(unlabelled)
         with pytest.raises(ValueError, match=f"prior and {name} .* different orders"):
             function(prior, **{name: shuffled}, **options)
+
+
+def test_a_cell_that_is_very_slow_to_search_takes_all_that_the_others_leave():
+    # Its payoff is a quarter of the first cell's, which ln 4 sweeps bring level with it.
+    plan = search.allocate([4e-30, 1], total_effort=[1, 5], sweep_rate=[1, 1e-30])
+    assert_allclose(plan.effort, [[1, 0], [np.log(4), 5 - np.log(4)]])

@@ -13,7 +13,7 @@ A covariance is carried as a *root* R, with covariance RRᵀ, so that rounding c
 import numpy as np
 
 from .._arrays import Array
-from ._blends import EPSILON, independent_blends, project, standardise
+from ._blends import EPSILON, independent_blends, project, standardise, times
 
 MODERATE = 1e5
 """Variances within this ratio of one another can be added at the cost of only a few digits."""
@@ -35,7 +35,7 @@ def condition_vector(observation: Array, noise_cov: Array, prior_cov: Array) -> 
     prior_sd, root, prior_rounding = _causes(prior_cov)
 
     noise_sd, correlation = standardise(noise_cov)
-    signal_size = np.linalg.norm(observation * prior_sd[..., None, :], axis=-1)
+    signal_size = times(abs(observation), prior_sd)  # no squares, which could underflow
     unit, loudest = _units_of_readings(signal_size, noise_sd)
     signal = observation @ root / unit[..., :, None]  # how each reading responds to each cause
 

@@ -9,7 +9,8 @@ from scipy import optimize, special
 
 from .. import _checks
 from .._arrays import Array, Values, plain
-from ._inputs import LARGEST, stream
+from .._checks import LARGEST
+from ._inputs import stream
 
 MAX_THRESHOLD = 400
 """In noise sds. The run length needs a linear system with about twice this many unknowns."""

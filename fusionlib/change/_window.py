@@ -1,14 +1,17 @@
 """A window that grows while the readings agree, and is cut when they do not."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks
 from .._arrays import Array
+from .._checks import LARGEST
 from .._result import Result
-from ._inputs import LARGEST, stream
+from ._inputs import stream
 
 SIZES_AT_ONCE = 512
 """Window sizes tested together: enough to be quick, and little wasted past an alarm."""
@@ -61,39 +64,54 @@ def adwin(readings: ArrayLike, *, noise_sd: float, false_alarm_rate: float) -> W
     _checks.require(np.ptp(values) / LARGEST <= sd, "noise_sd", f"exceed {1 / LARGEST:g} of the readings' range", sd)
 
     mean, width, alarms = np.empty(len(values)), np.empty(len(values), int), []
+    splits = lru_cache(maxsize=8)(partial(_splits, risk=risk))  # after each cut, the same small sizes come again
     start = done = 0
     while done < len(values):
         held = done - start
-        window = values[start : done + max(held, SIZES_AT_ONCE)]  # looking ahead by doubling wastes little at a cut
-        sums = np.append(0, np.cumsum((window - window[0]) / sd))
-        alarm = _first_alarm(sums, held, risk)
+        reach = SIZES_AT_ONCE * (2 * held // SIZES_AT_ONCE + 1)  # looking ahead by doubling wastes little at a cut
+        window = values[start : start + reach]
+        sums = np.zeros(len(window) + 1)
+        ((window - window[0]) / sd).cumsum(out=sums[1:])
+        alarm = _first_alarm(sums, held, splits)
         sizes = np.arange(held + 1, (alarm or len(window)) + 1)
         steps = slice(done, done + len(sizes))
-        mean[steps], width[steps], done = window[0] + sd * sums[sizes] / sizes, sizes, steps.stop
+        mean[steps], width[steps], done = window[0] + sd * sums[held + 1 : sizes[-1] + 1] / sizes, sizes, steps.stop
         if alarm:
-            older = np.arange(1, alarm)
-            start += 1 + int(np.argmax(_score_sq(sums[older], older, sums[alarm] / alarm, alarm)))
-            mean[done - 1], width[done - 1] = values[start:done].mean(), done - start
+            start += _sharpest_split(sums[: alarm + 1])
+            mean[done - 1], width[done - 1] = values[start:done].sum() / (done - start), done - start
             alarms.append(done - 1)
     latest = np.cumsum(seen) - 1
     return Window(mean[latest], width[latest], np.flatnonzero(seen)[alarms])
 
 
-def _score_sq(older_sum: Array, n_older: Array, mean: Array, size: Array | int) -> Array:
-    """The squared difference between the means of a window's two parts, over its variance."""
-    older = n_older.astype(float)
-    return (older_sum - older * mean) ** 2 * size / np.maximum(older * (size - older), 1)
-
-
-def _first_alarm(sums: Array, tested: int, risk: float) -> int | None:
+def _first_alarm(sums: Array, tested: int, splits: Callable[[int], tuple[Array, Array, Array]]) -> int | None:
     """The least window size above `tested` at which a split is significant. sums[n] adds the first n readings."""
-    newer = 2 ** np.arange(len(sums).bit_length())[:, None]
-    for first in range(tested + 1, len(sums), SIZES_AT_ONCE):
-        sizes = np.arange(first, min(first + SIZES_AT_ONCE, len(sums)))
-        older = np.maximum(sizes - newer, 0)  # a split that does not fit has no older part, and scores 0
-        sharpest = _score_sq(sums[older], older, sums[sizes] / sizes, sizes).max(axis=0)
-        n_splits = np.ceil(np.log2(np.maximum(sizes, 2)))
-        significant = sharpest > 2 * (np.log(2 * n_splits) - np.log(risk))
+    for first in range(tested // SIZES_AT_ONCE * SIZES_AT_ONCE + 1, len(sums), SIZES_AT_ONCE):
+        totals = sums[first : first + SIZES_AT_ONCE]
+        older, share, limit = (table[:, : len(totals)] for table in splits(first))
+        significant = ((sums.take(older) - share * totals) ** 2 > limit).any(axis=0)
+        significant[: max(tested + 1 - first, 0)] = False
         if significant.any():
             return first + int(significant.argmax())
     return None
+
+
+def _splits(first: int, risk: float) -> tuple[Array, Array, Array]:
+    """The splits to test, with a column for each window size from `first` on.
+
+    Each has the size of its older part, that part's share of the window, and a limit on the square of how far the
+    part's sum may stray from that share of the window's sum.
+    """
+    sizes = np.arange(first, first + SIZES_AT_ONCE)
+    newer = 2 ** np.arange(int(sizes[-1] - 1).bit_length())[:, None]
+    older = np.maximum(sizes - newer, 0)  # a split that does not fit has no older part, which cannot stray
+    share = older / sizes
+    n_splits = np.ceil(np.log2(np.maximum(sizes, 2)))
+    return older, share, share * newer.astype(float) * (2 * (np.log(2 * n_splits) - np.log(risk)))
+
+
+def _sharpest_split(sums: Array) -> int:
+    """The size of the older part whose mean differs from the rest's by the most sds."""
+    size = len(sums) - 1
+    older = np.arange(1.0, size)
+    return 1 + int(((sums[1:-1] - older * (sums[-1] / size)) ** 2 / (older * (size - older))).argmax())

@@ -55,7 +55,7 @@ class Fit:
 
     def cov(self) -> Array:
         """The covariance of the estimate, (k, k, epochs)."""
-        return np.asarray(np.einsum("jke,jle->kle", self.inverse, self.inverse))
+        return np.sum(self.inverse[:, :, None] * self.inverse[:, None], axis=0)
 
     def gain(self) -> Array:
         """How far each unknown moves when one reading moves by its sd, (k, n, epochs)."""

@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _checks
-from .._arrays import Array, Values
+from .._arrays import Array, Values, unit_of
 from .._result import Result
 from ._epochs import Epochs, matrices
 from ._fit import WORST_CONDITION, Fit
 
 MOST_STEPS = 200
+FARTHEST = 1e100
+"""Ranges, starting points or steps beyond this multiple of the satellites' spread fix no position."""
 SETTLED = 1e-9
 """The search ends with a step below this share of the satellites' spread. The error that it leaves is far less."""
 NO_FIX = (
@@ -54,7 +56,8 @@ def geometry(satellites: ArrayLike, receiver: ArrayLike) -> Array:
     sites = matrices("satellites", satellites)
     place = _place("receiver", receiver, sites.shape[-1])
     place, sites = _checks.together(receiver=place[..., None, :], satellites=sites)
-    return _linearise((place - sites).T)[0].T
+    offsets = (place - sites).T
+    return _linearise(offsets / unit_of(offsets, axis=0))[0].T
 
 
 def position(
@@ -115,31 +118,34 @@ def _solve(sites: Array, ranges: Array, weights: Array, *, near: Array | None) -
     events = (events - centre[:, None]) * seen
     spread = abs(events[:-1]).max(axis=(0, 1))
     spread[spread == 0] = 1
-    events /= spread
+    in_proportion = abs(events[-1]).max(axis=0) / FARTHEST < spread
+    events = events * in_proportion / spread
     sites, ranges = events[:-1], events[-1]
     shares = weights / np.where(seen.any(axis=0), weights.max(axis=0), 1)
 
     if near is None:
-        # Ranges out of all proportion to the satellites' spread overflow here, and fix no position.
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):  # nearly flat geometry can throw the start beyond any float
             state, valid = _algebraic(sites, ranges, seen, origin=-centre[:-1] / spread)
-            valid &= np.isfinite(np.sum(state**2, axis=0))
+        valid &= abs(state).max(axis=0) < FARTHEST
         state[:, ~valid] = 0
     else:
-        state, valid = np.zeros(centre.shape), np.ones(len(count), bool)
-        state[:-1] = (near[:, None] - centre[:-1]) / spread
+        state, offset = np.zeros(centre.shape), near[:, None] - centre[:-1]
+        valid = abs(offset).max(axis=0) / FARTHEST < spread
+        state[:-1] = offset * valid / spread
         state[-1] = np.sum(_misfit(state, sites, ranges)[1] * seen, axis=0) / count
-    state, valid = _descend(state, valid, sites, ranges, shares)
+    state, valid = _descend(state, valid & in_proportion, sites, ranges, shares)
 
     observation, residuals = _misfit(state, sites, ranges)
     fit = Fit(observation, weights)
     # All the unknowns are lengths, so a column that is only rounding fixes nothing, though Fit would rescale it.
     valid &= fit.valid & (abs(observation * seen).max(axis=1).min(axis=0) * WORST_CONDITION > 1)
     state = centre + spread * state
+    with _checks.no_overflow("noise_sd"):
+        cov = fit.cov()
     return {
         "position": state[:-1],
         "clock_bias": state[-1],
-        "cov": fit.cov(),
+        "cov": cov,
         "observation": np.where(seen, observation, np.nan),
         "residuals": np.where(seen, spread * residuals, np.nan),
         "valid": valid,
@@ -186,7 +192,8 @@ def _descend(state: Array, valid: Array, sites: Array, ranges: Array, weights: A
         better = cost < lowest[active]
         state[:, active[better]], lowest[active[better]] = trial[:, better], cost[better]
         step[:, active] = np.where(better, fit.solve(residuals)[0], step[:, active] / 2)
-        lost = better & ~fit.valid
-        settled[active] = ~lost & (abs(step[:, active]).max(axis=0) < SETTLED)
+        size = abs(step[:, active]).max(axis=0)
+        lost = better & ~(fit.valid & (size < FARTHEST))
+        settled[active] = ~lost & (size < SETTLED)
         active = active[~lost & ~settled[active]]
-    return state + step, settled
+    return state + np.where(settled, step, 0), settled

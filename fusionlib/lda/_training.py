@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg, special
 
 from .. import _checks
-from .._arrays import Array, Values, blocks, plain
+from .._arrays import Array, Values, blocks, plain, unit_of
 from .._result import Result
 from ._theory import sizes
 
@@ -44,7 +44,9 @@ def train(readings: ArrayLike, labels: ArrayLike, *, shrinkage: ArrayLike = 0) -
     table = _checks.table("readings", readings)
     blend = _checks.probability("shrinkage", shrinkage)[..., None]
     difference, midpoint, residuals = _summarise(table, _second_class("labels", labels, len(table)))
-    scale = np.sqrt(np.sum(residuals**2, axis=0))
+    unit = unit_of(residuals)
+    difference, residuals = difference / unit, residuals / unit
+    scale = np.hypot.reduce(residuals, initial=0)
     if not scale.any():
         raise ValueError("readings do not vary within the classes, so their noise cannot be estimated")
 
@@ -62,7 +64,7 @@ def train(readings: ArrayLike, labels: ArrayLike, *, shrinkage: ArrayLike = 0) -
     if variances[-1] < NEGLIGIBLE * variances[0]:  # the large columns have drowned the small ones' digits
         inverse = np.linalg.pinv(residuals / units, rtol=np.sqrt(NEGLIGIBLE)) / units[:, None]
         weights = np.where(blend == 0, inverse @ (difference @ inverse), weights)
-    return Rule(weights, plain(weights @ midpoint))
+    return Rule(weights / unit, plain(weights @ midpoint / unit))
 
 
 def rule_error(rule: Rule, *, class_means: ArrayLike, noise_cov: ArrayLike) -> Values:
@@ -84,8 +86,11 @@ def rule_error(rule: Rule, *, class_means: ArrayLike, noise_cov: ArrayLike) -> V
             f"for the {len(cov)} sensors of noise_cov, class_means must have shape (2, {len(cov)}) and the rule "
             f"{len(cov)} weights, but they have {means.shape} and {weights.shape[-1]}"
         )
+    threshold, unit = _checks.together(
+        threshold=_checks.real("rule.threshold", rule.threshold), weights=unit_of(weights * np.sqrt(np.diag(cov)), -1)
+    )
+    weights, threshold = weights / unit[..., None], threshold / unit  # the same rule, with a score of moderate size
     spread = np.sqrt(np.maximum(np.sum(weights @ cov * weights, axis=-1), 0))
-    threshold, spread = _checks.together(threshold=_checks.real("rule.threshold", rule.threshold), weights=spread)
     return plain(_two_tails(weights @ means[0] - threshold, weights @ means[1] - threshold, spread))
 
 
@@ -107,9 +112,13 @@ def simulated_errors(
     _checks.require(n % 2 == 0, "n_train", "be even, half from each class", n)
     p, _, separation = sizes(n_sensors, n, _checks.non_negative("mahalanobis_sq", mahalanobis_sq), spare=2)
     _checks.fits_in_memory("n_train and n_sensors", n * float(p.max()))
-    noise = _checks.generator(rng).standard_normal((n, int(p.max())))
-    difference, midpoint, residuals = _summarise(noise, np.arange(n) >= n // 2)
-    factor = np.linalg.cholesky(residuals.T @ residuals)
+    noise = _checks.generator(rng).standard_normal((2, n // 2, int(p.max())))
+    means = noise.mean(axis=1)
+    noise -= means[:, None]
+    difference, midpoint = means[1] - means[0], means.mean(axis=0)
+    # The scatter is the pooled covariance times a number, which changes no decision. Only one triangle is formed.
+    scatter = linalg.blas.dsyrk(1, noise.reshape(n, -1).T, lower=True)
+    factor = linalg.cholesky(scatter, lower=True, overwrite_a=True, check_finite=False)
 
     delta = np.sqrt(separation).ravel()
     differences = np.tile(difference[:, None], len(delta))
@@ -152,14 +161,16 @@ def error_curve(
     if set(np.unique(train_labels)) != set(np.unique(test_labels)):
         raise ValueError("train_labels and test_labels must take the same two values")
 
+    unit = unit_of(residuals, axis=0)
+    residuals /= unit
     factor, useful = _cholesky_skipping(residuals.T @ residuals)
-    whitened_difference = _solve(factor, difference) * useful
+    # Each new column adds one term to the weights, so a running sum gives every rule at once, one to a column.
+    terms = linalg.lapack.dtrtri(factor, lower=True)[0].T * (_solve(factor, difference / unit) * useful)
+    weights = np.cumsum(terms, axis=1) / unit[:, None]
     share = np.where(is_second, 0.5 / is_second.sum(), 0.5 / (~is_second).sum())
     errors = np.zeros(p)
     for rows in blocks(len(test), p):
-        # Each new column adds one term to the score, so a running sum gives every p at once.
-        scores = np.cumsum(_solve(factor, (test[rows] - midpoint).T).T * whitened_difference, axis=1)
-        errors += share[rows] @ ((scores > 0) != is_second[rows, None])
+        errors += share[rows] @ (((test[rows] - midpoint) @ weights > 0) != is_second[rows, None])
     return errors
 
 
@@ -169,7 +180,8 @@ def _second_class(name: str, labels: ArrayLike, n_rows: int) -> Array:
         raise ValueError(f"{name} must have one entry for each of the {n_rows} rows, but has shape {values.shape}")
     try:
         classes = np.unique(values)
-        missing = any(label != label for label in np.asarray(labels, object))  # NaN among strings too
+        as_given = np.asarray(labels, object) if values.dtype.kind in "SU" else values  # or NaN would become "nan"
+        missing = np.any(as_given != as_given)
     except TypeError:
         raise ValueError(f"{name} has missing values, or values of different kinds") from None
     if missing:

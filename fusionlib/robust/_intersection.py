@@ -103,7 +103,7 @@ def _meet_exact_claims(centres: Array, blends: Array, variances: Array, noisy: A
 
 def _intersection_weights(roots: Array, target: Array | None) -> Array:
     """`best_mixture`, searching only among the distinct roots, so that the order of equals cannot matter."""
-    seen: dict[bytes, int] = {}
-    first = np.array([seen.setdefault((root + 0.0).tobytes(), k) for k, root in enumerate(roots)])
-    distinct, kind, copies = np.unique(first, return_inverse=True, return_counts=True)
+    rows = np.ascontiguousarray(roots + 0.0).reshape(len(roots), -1)  # adding 0.0 turns -0 into 0
+    as_bytes = rows.view(f"V{rows[0].nbytes}").ravel()
+    _, distinct, kind, copies = np.unique(as_bytes, return_index=True, return_inverse=True, return_counts=True)
     return (best_mixture(roots[distinct], target)[0] / copies)[kind]

@@ -13,6 +13,7 @@ half as many digits."""
 USUAL_STEPS, TOLERANCE_IF_SINGULAR = 30, 1e-6
 """At a singular answer rounding can hide the last digits, so a search that has run this long settles for fewer."""
 MOST_STEPS = 500
+ROWS_AT_ONCE = 80
 STEP_LENGTHS = np.r_[1, 0.999, 0.5 ** np.arange(1, 45)]
 
 
@@ -51,13 +52,13 @@ def best_mixture(roots: Array, target: Array | None) -> tuple[Array, Array]:
         aim /= np.linalg.norm(aim)
         images = basis.T @ (roots @ (roots.mT @ (basis @ aim)))
         # Both problems are convex, so the steepest slope towards any one matrix bounds what is left to gain.
-        slopes = np.einsum("kij,ij->k", images, aim)
+        slopes = images.reshape(n_matrices, -1) @ aim.ravel()
         tolerance = TOLERANCE if n_steps < USUAL_STEPS else TOLERANCE_IF_SINGULAR
         if slopes.max() <= (1 + tolerance) * (shares @ slopes):
             return shares, basis @ aim
 
         # To second order, the cost is the squared distance of M·aim from 2·aim (determinant) or 1.5·aim (trace).
-        proposal = _nearest_mixture((images - (2 if target is None else 1.5) * aim).reshape(n_matrices, -1))
+        proposal = _nearest_mixture((images - (2 if target is None else 1.5) * aim).reshape(n_matrices, -1), slopes)
         change, axes = np.linalg.eigh(_mix(proposal - shares, roots, basis))
 
         # Go as far as still pays, but never so near to a singular mixture that digits are lost.
@@ -77,11 +78,20 @@ def _mix(shares: Array, roots: Array, basis: Array) -> Array:
     return rows.T * np.repeat(shares[used], roots.shape[-1]) @ rows
 
 
-def _nearest_mixture(points: Array) -> Array:
-    """The shares of the mixture of these rows that is nearest to the origin."""
+def _nearest_mixture(points: Array, promise: Array) -> Array:
+    """The shares of the mixture of these rows that is nearest to the origin.
+
+    Few rows get a share, so start with those of most `promise`, and bring in others for as long as any would help.
+    """
     # Asking only softly for a sum of 1 shrinks all the shares alike, which the last line undoes.
-    system = np.vstack([points.T, np.ones(len(points))])
-    lengths = np.linalg.norm(system, axis=0)
-    wanted = np.r_[np.zeros(points.shape[1]), 1]
-    shares = optimize.nnls(system / lengths, wanted, maxiter=30 * len(points))[0] / lengths
+    system = np.hstack([points, np.ones((len(points), 1))])
+    lengths = np.sqrt(np.vecdot(system, system))
+    system /= lengths[:, None]
+    wanted = np.append(np.zeros(points.shape[1]), 1)
+    shares, tried = np.zeros(len(points)), np.zeros(len(points), bool)
+    while promise.max() > 8 * _linear.EPSILON:
+        tried[np.argsort(promise)[-ROWS_AT_ONCE:]] = True
+        shares[tried] = optimize.nnls(system[tried].T, wanted, maxiter=30 * len(points))[0]
+        promise = np.where(tried, -np.inf, system @ (wanted - shares @ system))
+    shares /= lengths
     return shares / shares.sum()

@@ -1,9 +1,4 @@
-"""What it costs to report a measurement in a few bits.
-
-`mmse` and `central_mmse` are limits that no code can beat. A real quantiser rounds one reading at a time:
-`gaussian_quantiser` designs one for a bell curve, `fit_quantiser` designs one for your own readings,
-and `quantise` applies either.
-"""
+"""Rules that round one reading at a time to a few levels."""
 
 from dataclasses import dataclass
 
@@ -11,11 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, special
 
-from . import _binary, _checks, _linear
-from ._arrays import Array, Values, plain
-from ._result import Result
-
-__all__ = ["Quantiser", "central_mmse", "fit_quantiser", "gaussian_quantiser", "mmse", "quantise"]
+from .. import _checks
+from .._arrays import Array, Values, plain, unit_of
+from .._result import Result
 
 MOST_BITS = 12
 MOST_FITTED_BITS = 8
@@ -30,49 +23,7 @@ class Quantiser(Result):
     levels: Array
     """The value that stands for each zone."""
     mse: float
-    """The mean squared rounding error, for the distribution or the readings that it was designed for."""
-
-
-def mmse(*, n_sensors: ArrayLike, noise_var: ArrayLike, total_bits: ArrayLike, prior_var: ArrayLike) -> Values:
-    """How well can equal sensors that cannot confer report a Gaussian quantity, on a shared budget of bits?
-
-    This is the quadratic Gaussian CEO problem. The least mean squared error D solves
-    R = ½ log₂(v/D) − (n/2) log₂(1 − (σ²/n)(1/D − 1/v)), where R (`total_bits`) is what all n sensors together
-    send for each value of the quantity. It may be fractional or infinite.
-
-    Errors are Gaussian and independent, and so are successive values of the quantity. The limit is approached
-    by coding long blocks of readings; rounding one at a time does worse. The arguments broadcast.
-
-    >>> round(mmse(n_sensors=4, noise_var=1, total_bits=4, prior_var=1), 4)
-    0.2762
-    """
-    n, noise, bits, prior = _budget(n_sensors, noise_var, total_bits, prior_var)
-    log_snr = np.log(n) + np.log(np.where(prior > 0, prior, 1)) - _binary.log(noise)
-    budget = np.log(4) * bits
-
-    # Bisect on gain = log(v/D), which has no units. By 1500, D underflows whatever v is.
-    low, high = np.zeros(n.shape), np.minimum(np.minimum(budget, np.logaddexp(0, log_snr)), 1500)
-    for _ in range(62):
-        gain = (low + high) / 2
-        share_needed = np.exp(np.minimum(gain + _binary.log(-np.expm1(-gain)) - log_snr, 0))
-        affordable = share_needed <= -np.expm1((gain - budget) / n)
-        low, high = np.where(affordable, gain, low), np.where(affordable, high, gain)
-    shrink = np.exp(-high / 2)  # applied twice, since its square may underflow where D does not
-    return plain(prior * shrink * shrink)
-
-
-def central_mmse(*, n_sensors: ArrayLike, noise_var: ArrayLike, total_bits: ArrayLike, prior_var: ArrayLike) -> Values:
-    """How well could the same sensors do if they pooled their readings before spending the bits?
-
-    D = D₀ + (v − D₀) 2^(−2R), where D₀ = 1 / (1/v + n/σ²) is the error with unlimited bits.
-    Arguments and assumptions are as in `mmse`, which is never smaller.
-
-    >>> round(central_mmse(n_sensors=4, noise_var=1, total_bits=4, prior_var=1), 4)
-    0.2031
-    """
-    n, noise, bits, prior = _budget(n_sensors, noise_var, total_bits, prior_var)
-    share, floor = _linear.condition(prior, noise / n)
-    return plain(floor + share * prior * 2**-bits * 2**-bits)
+    """The mean squared rounding error, for the distribution or readings it was designed for. Infinite past 1e308."""
 
 
 def gaussian_quantiser(*, bits: int, mean: float, sd: float) -> Quantiser:
@@ -132,6 +83,9 @@ def fit_quantiser(readings: ArrayLike, *, bits: int) -> Quantiser:
     if len(values) <= n_levels:
         return Quantiser(_midpoints(values), values, 0.0)
 
+    unit = float(unit_of(values))
+    values = values / unit
+
     def means(starts: Array) -> Array:
         return np.add.reduceat(values * counts, starts) / np.add.reduceat(counts, starts)
 
@@ -139,7 +93,8 @@ def fit_quantiser(readings: ArrayLike, *, bits: int) -> Quantiser:
     levels = means(starts[_best_starts(means(starts), np.add.reduceat(counts, starts), n_levels)])
     thresholds = _midpoints(levels)
     errors = values - levels[np.searchsorted(thresholds, values)]
-    return Quantiser(thresholds, levels, float(counts @ errors**2 / counts.sum()))
+    rms = unit * float(linalg.norm(errors * np.sqrt(counts / counts.sum())))
+    return Quantiser(unit * thresholds, unit * levels, rms * rms)
 
 
 def quantise(readings: ArrayLike, quantiser: Quantiser) -> Values:
@@ -164,15 +119,6 @@ def quantise(readings: ArrayLike, quantiser: Quantiser) -> Values:
         )
     rounded = levels[np.searchsorted(thresholds, values)]
     return plain(np.where(np.isnan(values), np.nan, rounded))
-
-
-def _budget(n: ArrayLike, noise: ArrayLike, bits: ArrayLike, prior: ArrayLike) -> tuple[Array, ...]:
-    return _checks.together(
-        n_sensors=_checks.count("n_sensors", n),
-        noise_var=_checks.non_negative("noise_var", noise),
-        total_bits=_checks.non_negative("total_bits", bits, infinite=True),
-        prior_var=_checks.non_negative("prior_var", prior),
-    )
 
 
 def _n_levels(bits: int, most: int) -> int:
@@ -209,12 +155,12 @@ def _candidate_starts(values: Array, counts: Array, *, most: int) -> Array:
 
 def _best_starts(values: Array, counts: Array, n_zones: int) -> Array:
     """The start of each zone in the split of sorted values with least squared error, by dynamic programming."""
-    # cost[last, first] measures from the zone's own first value, so that a far outlier cannot swamp its digits.
-    offset = np.maximum(values[:, None] - values, 0) / (values[-1] - values[0])
-    moment, total = counts[:, None] * offset, counts.cumsum(dtype=float)
-    size = total[:, None] - (total - counts)
-    cost = (moment * offset).cumsum(axis=0) - moment.cumsum(axis=0) ** 2 / np.maximum(size, 1)
-    cost[size <= 0] = np.inf
+    # Row `first` measures from the zone's own first value, so that a far outlier cannot swamp its digits.
+    offset = np.maximum(values - values[:, None], 0) / (values[-1] - values[0])
+    moment, total = counts * offset, counts.cumsum(dtype=float)
+    size = total - (total - counts)[:, None]
+    cost = (moment * offset).cumsum(axis=1) - moment.cumsum(axis=1) ** 2 / np.maximum(size, 1)
+    cost = np.where(size > 0, cost, np.inf).T.copy()  # [last, first]
 
     least, choices = cost[:, 0], []
     for _ in range(n_zones - 1):  # least[last] is the best cost of covering values up to last, with one more zone

@@ -1,10 +1,4 @@
-"""How much two values differ, as a function of the distance between them.
-
-The semivariance at a lag L is γ(L) = ½ E[(Z(x + L) − Z(x))²]. The variogram proper is 2γ; everything here is γ.
-`empirical` measures it from scattered points, `along_axis` from a grid, and `fit_exponential` sums it up in a
-plateau and a length. Applied to the difference of two maps with independent errors, it gives the sum of their
-errors' semivariances, whatever the terrain.
-"""
+"""Semivariances measured from scattered points or from a grid."""
 
 import warnings
 from collections.abc import Iterator
@@ -12,13 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft, optimize, spatial
+from scipy import fft, spatial
 
-from . import _checks
-from ._arrays import Array, blocks
-from ._result import Result
-
-__all__ = ["Exponential", "Variogram", "along_axis", "empirical", "fit_exponential"]
+from .. import _checks
+from .._arrays import Array, blocks, unit_of
+from .._result import Result
 
 POINTS_PER_TILE = 160
 """The pairs between two tiles of this size fit in the processor's cache."""
@@ -36,18 +28,6 @@ class Variogram(Result):
     """How many pairs there are, each counted once. They share points, so they are not independent."""
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Exponential(Result):
-    """The curve γ(L) = nugget + (sill − nugget)(1 − exp(−L/λ)), for L > 0."""
-
-    sill: float
-    """The plateau of the semivariance, which is the variance. The variogram 2γ levels off at twice this."""
-    length_scale: float
-    """λ. The curve has made 63.2% of its rise at λ, and 95% at 3λ, which some packages call the range."""
-    nugget: float
-    """The part of the variance that even the closest neighbours do not share."""
-
-
 def empirical(positions: ArrayLike, readings: ArrayLike, *, bin_edges: ArrayLike) -> Variogram:
     """What is the semivariance of `readings`, measured at scattered `positions`?
 
@@ -61,7 +41,7 @@ def empirical(positions: ArrayLike, readings: ArrayLike, *, bin_edges: ArrayLike
       semivariance  [2.333, 8.5]
       n_pairs       [3, 2]
     """
-    sites, z = _checks.real("positions", positions), _checks.real("readings", readings, missing=True)
+    sites, z = _checks.real("positions", positions), _checks.moderate("readings", readings)
     if sites.ndim not in (1, 2) or z.shape != sites.shape[:1]:
         raise ValueError(f"positions needs a row for each of readings, but the shapes are {sites.shape} and {z.shape}")
     edges = _checks.non_negative("bin_edges", bin_edges)
@@ -70,8 +50,7 @@ def empirical(positions: ArrayLike, readings: ArrayLike, *, bin_edges: ArrayLike
     seen = ~np.isnan(z)
     _checks.require(seen.sum() >= 2, "readings", "have two or more that are not missing", seen.sum())
 
-    # This unit keeps squared distances in range, and a power of two rounds nothing.
-    unit = 2.0 ** np.frexp(min(edges[-1], np.ptp(sites, axis=0).max()))[1]
+    unit = unit_of(np.minimum(edges[-1], np.ptp(sites, axis=0)))
     sites, z, edges = sites.reshape(len(z), -1)[seen] / unit, z[seen], edges / unit
     sums = np.zeros((3, len(edges) + 1))  # the first and last bins catch what is too near or too far
     for distances, differences in _pairs(sites, z, reach=edges[-1]):
@@ -120,7 +99,7 @@ def along_axis(grid: ArrayLike, *, axis: int, spacing: float = 1, max_steps: int
       semivariance  [1.75, 5.667]
       n_pairs       [4, 3]
     """
-    cells = _checks.real("grid", grid, missing=True)
+    cells = _checks.moderate("grid", grid)
     n_seen = np.count_nonzero(~np.isnan(cells))
     _checks.require(n_seen >= 2, "grid", "have two or more cells that are not missing", n_seen)
     which = int(_checks.single("axis", _checks.count("axis", axis, least=-cells.ndim)))
@@ -168,56 +147,3 @@ def _variogram(lags: Array, squares: Array, n_pairs: Array) -> Variogram:
             f"{empty.sum()} of the {len(lags)} lags have no pairs, so their semivariance is NaN", stacklevel=3
         )
     return Variogram(lags, squares / np.where(empty, np.nan, 2 * n_pairs), n_pairs.astype(np.int64))
-
-
-def fit_exponential(
-    lags: ArrayLike, semivariance: ArrayLike, *, weights: ArrayLike | None = None, nugget: bool = False
-) -> Exponential:
-    """Which curve sill · (1 − exp(−L/λ)) passes closest to these semivariances, by least squares?
-
-    With ``nugget=True`` it may start above zero. `weights` multiply the squared misfits; ``n_pairs / lags**2``
-    is a common choice that favours the short lags. NaN semivariances and lags of 0 are skipped.
-
-    If the values are flat from the start, or never bend towards a plateau, they hold no length and are refused.
-    A warning comes with a λ beyond the last lag, or a curve that is within 5% of its sill at the first.
-
-    >>> lags = np.arange(1, 30)
-    >>> fit_exponential(lags, 3 * (1 - np.exp(-lags / 5)))
-    Exponential
-      sill          3
-      length_scale  5
-      nugget        0
-    """
-    x, y = _checks.non_negative("lags", lags), _checks.real("semivariance", semivariance, missing=True)
-    w = np.ones_like(x) if weights is None else _checks.non_negative("weights", weights)
-    if x.ndim != 1 or not x.shape == y.shape == w.shape:
-        raise ValueError(f"lags, semivariance and weights must be lists of one length: {x.shape}, {y.shape}, {w.shape}")
-    used = (x > 0) & (w > 0) & ~np.isnan(y)
-    x, y, w = x[used], y[used], w[used]
-    n_heights, n_lags = 1 + _checks.flag("nugget", nugget), len(np.unique(x))
-    _checks.require(n_lags > n_heights, "lags", f"hold {n_heights + 1} or more different, usable distances", n_lags)
-    _checks.require(y.max() > 0, "semivariance", "be positive at some lag", y.max())
-    root_w, target = np.sqrt(w / w.max()), y / y.max()
-
-    def heights_and_misfit(log_length: float) -> tuple[Array, float]:
-        # Once λ is fixed the problem is linear, so the search is over λ alone.
-        shapes = np.column_stack([-np.expm1(-x / x.max() / np.exp(log_length)), np.ones_like(x)])[:, :n_heights]
-        heights, misfit = optimize.nnls(shapes * root_w[:, None], target * root_w)
-        return heights * y.max(), misfit**2
-
-    trials = np.linspace(np.log(x.min() / x.max() / 10), np.log(100), 100)
-    misfits = np.array([heights_and_misfit(trial)[1] for trial in trials])
-    best = int(np.argmax(misfits <= misfits.min() * (1 + _checks.ROUNDING) + 1e-24))  # of ties, the shortest
-    if best == 0:
-        raise ValueError("semivariance does not rise, so any length is below the first lag: measure closer pairs")
-    if best == len(trials) - 1:
-        raise ValueError("semivariance shows no plateau: measure longer lags, or remove a trend first")
-    search = optimize.minimize_scalar(
-        lambda trial: heights_and_misfit(trial)[1], bounds=trials[[best - 1, best + 1]], options={"xatol": 1e-10}
-    )
-    heights, length = heights_and_misfit(search.x)[0], float(x.max() * np.exp(search.x))
-    if length > x.max():
-        warnings.warn(f"length_scale {length:.3g} is an extrapolation beyond the last lag, {x.max():.3g}", stacklevel=2)
-    elif heights[0] * np.exp(-x.min() / length) < 0.05 * heights.sum():
-        warnings.warn("the curve is within 5% of its sill at the first lag, so length_scale may be noise", stacklevel=2)
-    return Exponential(float(heights.sum()), length, float(heights[1:].sum()))
