@@ -43,6 +43,14 @@ def test_quadratic_loss_without_gaps_is_the_truncated_svd(rank):
 
 
 @LOSSES
+def test_a_table_without_gaps_comes_back_as_a_copy(loss):
+    table = mixed(30, gaps=0)
+    filled = embedding.low_rank(table, kinds=KINDS, rank=2, penalty=1, loss=loss).filled
+    assert_array_equal(filled, table)
+    assert not np.shares_memory(filled, table)
+
+
+@LOSSES
 def test_the_fit_matches_a_general_optimiser_on_the_factored_problem(loss):
     table, kinds, penalty = mixed(14, seed=3)[:, [0, 2, 3]], ["real", "boolean", "category"], 0.8
     points = embedding.coordinates(table, kinds=kinds)

@@ -70,8 +70,8 @@ def encode(values: Array, kind: str) -> Column:
     else:
         codes = np.eye(n) - 1 / n if kind == "category" else np.tri(n, n - 1, -1) - 0.5
         codes /= np.linalg.norm(codes[0])  # all are equally long
-    points = codes[np.searchsorted(levels, values).clip(max=n - 1)]
-    return Column(np.where(np.isnan(values)[:, None], np.nan, points), levels, codes)
+    or_gap = np.vstack([codes, np.nan * codes[0]])  # NaN sorts after every level
+    return Column(or_gap.take(np.searchsorted(levels, values), axis=0), levels, codes)
 
 
 def coordinates(table: ArrayLike, *, kinds: Sequence[str]) -> Array:

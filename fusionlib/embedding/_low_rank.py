@@ -64,12 +64,15 @@ def low_rank(table: ArrayLike, *, kinds: Sequence[str], rank: int, penalty: floa
     _checks.require(edges[-1] <= MOST_COORDINATES, "table", f"need at most {MOST_COORDINATES} coordinates", edges[-1])
     spans = [slice(*pair) for pair in pairwise(edges)]
     typed = [(span, c.codes) for span, c in zip(spans, columns) if c.codes is not None and loss == "typed"]
-    if penalty == 0 and rank > 0 and (typed or np.isnan(values).any()):
+    gaps = np.isnan(values)
+    needs_steps = bool(typed) or gaps.any()
+    if penalty == 0 and rank > 0 and needs_steps:
         raise ValueError("penalty must be positive with gaps or a typed loss, or the fit may grow without limit")
 
     # Here rows are coordinates, because numpy is quickest when the long axis comes last.
-    target = np.vstack([column.coordinates.T for column in columns]).copy()
-    seen, target = ~np.isnan(target), np.nan_to_num(target)
+    target = np.concatenate([column.coordinates.T for column in columns], out=np.empty((edges[-1], len(values))))
+    seen = ~np.isnan(target)
+    target[~seen] = 0
 
     def slope(fit: Array) -> Array:
         """Under either loss, the gradient is the expected code minus the code that was seen."""
@@ -78,11 +81,13 @@ def low_rank(table: ArrayLike, *, kinds: Sequence[str], rank: int, penalty: floa
             expected[span] = codes.T @ _softmax(codes @ fit[span])
         return np.asarray(seen * (expected - target))
 
-    fit, scores = _minimise(slope, target, rank, penalty)
-    guesses, probabilities = zip(*(_decode(fit[span], column, loss) for span, column in zip(spans, columns)))
+    fit, scores = _minimise(slope, target, rank, penalty) if needs_steps else _shrink(target, rank, penalty)
+    filled, probabilities = values.copy(), []
+    for j, (span, column) in enumerate(zip(spans, columns)):
+        filled[gaps[:, j], j], chances = _decode(fit[span], column, loss, gaps[:, j])
+        probabilities.append(chances)
     largest = np.take_along_axis(scores, abs(scores).argmax(axis=1)[:, None], axis=1)
-    filled = np.where(np.isnan(values), np.transpose(guesses), values)
-    return LowRank(filled, (scores * np.sign(largest)).T, fit.T, probabilities)
+    return LowRank(filled, (scores * np.sign(largest)).T, fit.T, tuple(probabilities))
 
 
 def _softmax(scores: Array) -> Array:
@@ -117,17 +122,18 @@ def _shrink(matrix: Array, rank: int, penalty: float) -> tuple[Array, Array]:
     sizes, directions = sizes[:rank], directions[:, :rank]
     kept = 1 - penalty / np.maximum(sizes, penalty) if penalty else np.ones_like(sizes)
     scores = (directions * kept).T @ centred
-    return offsets + directions @ scores, scores
+    fit = np.matmul(directions, scores, out=centred)  # reusing memory is quicker than asking for more
+    fit += offsets
+    return fit, scores
 
 
-def _decode(fit: Array, column: Column, loss: str) -> tuple[Array, Array | None]:
-    """The best guess for each cell, and the probabilities of its levels."""
+def _decode(fit: Array, column: Column, loss: str, gaps: Array) -> tuple[Array, Array | None]:
+    """The best guess for each gap, and the probabilities of the levels in every row."""
     if column.codes is None or column.levels is None:
-        return column.mean + column.sd * fit[0], None
-    closeness = column.codes @ fit
+        return column.mean + column.sd * fit[0, gaps], None
     if loss == "typed":
-        probabilities = _softmax(closeness)
+        probabilities = _softmax(column.codes @ fit)
     else:  # the shares of the levels whose average code is the fit
         equations = np.vstack([column.codes.T, np.ones(len(column.codes))])
         probabilities = np.linalg.pinv(equations) @ np.vstack([fit, np.ones(fit.shape[1])])
-    return column.levels[probabilities.argmax(axis=0)], probabilities.T
+    return column.levels[probabilities[:, gaps].argmax(axis=0)], probabilities.T
