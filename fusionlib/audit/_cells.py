@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -60,7 +61,7 @@ class Column:
 def to_number(cell: str) -> float:
     """A cell's number, or NaN. A lone point or comma is the decimal mark here; `convert` questions that."""
     try:
-        return math.nan if "_" in cell else float(cell.replace(",", "."))
+        return math.nan if not cell or "_" in cell else float(cell.replace(",", "."))
     except ValueError:
         if "−" in cell or "–" in cell:
             return to_number(cell.replace("−", "-").replace("–", "-"))
@@ -82,15 +83,15 @@ def sort_of(cell: str) -> str:
     return "number" if _WITH_UNIT.fullmatch(cell.lstrip("<>≤≥ ")) else "word"
 
 
-def decimal_marks(cells: Sequence[str]) -> set[str]:
-    """The marks that these cells use in a way that cannot be a separator of thousands."""
-    lines = "\n".join(cells)
+def decimal_marks(lines: str) -> set[str]:
+    """The marks that these cells, one to a line, use in a way that cannot be a separator of thousands."""
     return {mark for mark in ".," if mark in lines and _DECIMAL[mark].search(lines)}
 
 
 def convert(name: Hashable, cells: list[str], rules: Rules) -> Column:
     """Read a column of stripped text as numbers, leave it as text, or raise if that would take a guess."""
-    values = np.fromiter(map(to_number, cells), float, len(cells))
+    lines = "\n".join(cells)
+    values = _to_numbers(cells, lines)
     absent = np.isnan(values)
     if rules.missing:
         absent |= np.isin(values, [to_number(marker) for marker in rules.missing])
@@ -126,8 +127,22 @@ def convert(name: Hashable, cells: list[str], rules: Rules) -> Column:
                 f"gap. Correct it, or use read_table(..., missing={list(dict.fromkeys(doubtful))[:5]!r}) to treat "
                 f"it as a gap, or text=[{name!r}] to keep the column as text"
             )
-    notes = _settle_marks(name, cells, values, rules)
+    notes = _settle_marks(name, cells, lines, values, rules)
     return Column(values, gaps | words, notes)
+
+
+def _to_numbers(cells: list[str], lines: str) -> Array:
+    """`to_number` of every cell. Most need only `float`, which is several times faster."""
+    if "_" in lines or lines.count("\n") >= len(cells):
+        return np.fromiter(map(to_number, cells), float, len(cells))
+    remaining = iter(lines.replace(",", ".").split("\n") if "," in lines else cells)
+    values = array("d")
+    while len(values) < len(cells):
+        try:
+            values.extend(map(float, remaining))
+        except ValueError:
+            values.append(to_number(cells[len(values)]))
+    return np.frombuffer(values)
 
 
 def _without_unit(
@@ -147,23 +162,21 @@ def _without_unit(
     return Column(column.values, column.gaps, [*column.notes, f"Read {name} without its unit, {units.pop()}."])
 
 
-def _settle_marks(name: Hashable, cells: list[str], values: Array, rules: Rules) -> list[str]:
+def _settle_marks(name: Hashable, cells: list[str], lines: str, values: Array, rules: Rules) -> list[str]:
     """Decide whether 1,234 and 1.234 are about one or about a thousand, and correct `values` in place."""
-    lines = "\n".join(cells)
-    own = decimal_marks(cells)
+    own = decimal_marks(lines)
     for mark in ".,":
-        if mark not in lines or rules.decimal == mark or not (first := _EITHER[mark].search(lines)):
+        evident = mark in own or (mark in rules.likely and not own and _OTHER[mark] not in lines)
+        is_decimal = rules.decimal == mark if rules.decimal else evident
+        if is_decimal or mark not in lines or not (first := _EITHER[mark].search(lines)):
             continue
-        if rules.decimal is None:
-            if mark in own or (mark in rules.likely and not own and _OTHER[mark] not in lines):
-                continue
-            # Only 1,234.5 or 1,234,567 proves that the column groups its thousands with this mark.
-            if not re.search(rf"\d[{mark}]\d{{3}}[.,]\d", lines):
-                raise ValueError(
-                    f"column {name!r} has {first[0]!r}, which could be {to_number(first[0]):g} or "
-                    f"{first[0].replace(mark, '')}. Say which with read_table(..., decimal={mark!r}) for the first, "
-                    f"or decimal={_OTHER[mark]!r} for the second"
-                )
+        # Only 1,234.5 or 1,234,567 proves that the column groups its thousands with this mark.
+        if not rules.decimal and not re.search(rf"\d[{mark}]\d{{3}}[.,]\d", lines):
+            raise ValueError(
+                f"column {name!r} has {first[0]!r}, which could be {to_number(first[0]):g} or "
+                f"{first[0].replace(mark, '')}. Say which with read_table(..., decimal={mark!r}) for the first, "
+                f"or decimal={_OTHER[mark]!r} for the second"
+            )
         for i, cell in enumerate(cells):
             if _EITHER[mark].match(cell):
                 values[i] = round(values[i] * 1000, 0)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fusionlib.audit import _files, read_table
+from fusionlib.audit import read_table
+from fusionlib.audit._reader import _files
 
 CLEAN = "time,Fühler A,T (°C)\n10:00,20.5,-1.25\n10:01,,0.5\n10:02,1200.25,3\n10:03,22,4.5\n"
 EXPECTED = pd.DataFrame(

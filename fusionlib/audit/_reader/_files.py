@@ -10,15 +10,15 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, count, islice
 from typing import Any, TypeAlias, cast
 
 import chardet
 import clevercsv
 import python_calamine
 
-from ._cells import sort_of
-from ._report import check_size, listed
+from .._cells import sort_of
+from .._report import check_size, listed
 
 MAX_BYTES = 250_000_000
 MAX_ROWS = 2_000_000
@@ -74,20 +74,20 @@ def text_rows(
     if not encoding and not codec.startswith("utf") and not data.isascii():
         notes.append(f"Read the text as {codec}. If a name looks wrong, give read_table an encoding.")
     raw = io.BytesIO(data)
-    stream = io.TextIOWrapper(raw, "utf-8-sig" if codec == "utf-8" else codec)
+    stream = io.TextIOWrapper(raw, codec)
 
-    def lines() -> Iterator[str]:
+    def blocks() -> Iterator[io.StringIO]:
         try:
-            while block := stream.readlines(1 << 20):
+            while block := stream.read(1 << 20) + stream.readline():
                 progress(raw.tell() / len(data))
-                yield from (line.replace("\0", "").replace("\x1a", "").lstrip("\ufeff") for line in block)
+                yield io.StringIO(block.replace("\0", "").replace("\x1a", "").replace("\ufeff", ""))
         except UnicodeError:
             raise ValueError(
                 f"the file is not {codec} text: say what it is with read_table(..., encoding=...)"
             ) from None
 
     if separator is None:
-        sample = "".join(line for line in islice(lines(), 200) if line.strip())[:30_000]
+        sample = "".join(line for line in islice(chain.from_iterable(blocks()), 200) if line.strip())[:30_000]
         dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| ")) if sample else None
         if sample and dialect is None:
             raise ValueError("cannot tell what separates the columns: say so, as in read_table(..., separator=';')")
@@ -95,16 +95,14 @@ def text_rows(
         stream.seek(0)
 
     def rows() -> Iterator[Row]:
-        # Aligned columns start with padding. Being strict stops an unclosed quote from swallowing the rows after it.
-        padding = " \n" if separator == " " else ""
-        source = (line.strip(padding) + "\n" for line in lines()) if padding else lines()
-        reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-        line = 0
-        try:
-            for line, cells in enumerate(reader, 1):
-                yield line, cells
+        lines: Iterator[str] = chain.from_iterable(blocks())
+        if separator == " ":  # aligned columns start with padding
+            lines = (line.strip(" \n") + "\n" for line in lines)
+        numbers = count(1)
+        try:  # being strict stops an unclosed quote from swallowing the rows after it
+            yield from zip(numbers, csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
         except csv.Error as error:
-            raise ValueError(f'line {line + 1} cannot be read ({error}): look there for a stray "') from None
+            raise ValueError(f'line {next(numbers) - 1} cannot be read ({error}): look there for a stray "') from None
 
     return rows(), separator
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ._cells import sort_of, to_number
+from .._cells import sort_of, to_number
+from .._names import is_identifier_name, is_time_name
 from ._files import Row
-from ._names import is_identifier_name, is_time_name
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[%°µμ³²/].*|[-=_ :]+|units?|[kmnuchdMG]?(m|g|s|l|V|A|W|Pa|Hz|bar|N|B|T)|[CKF]|deg ?\w*|pp[mbt]"

@@ -2,24 +2,18 @@
 
 import math
 import re
-from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from . import _cells, _files, _layout
-from ._files import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, TOO_LARGE, Row
-from ._names import is_identifier_name
-from ._report import Progress, check_size, counted, listed
-
-__all__ = ["read_table"]
-
-_LOOK = 200
-"""How many rows at each end of a file are searched for titles and footers."""
+from .. import _cells
+from .._names import is_identifier_name
+from .._report import Progress, listed
+from . import _files
+from ._body import gather, unpack
 
 
 def read_table(
@@ -82,11 +76,11 @@ def read_table(
         else:
             rows, separator = _files.text_rows(data, encoding, separator, notes, lambda done: progress(done / 2))
         del data
-        packed = _gather(rows, header, names, separator, notes)
+        packed = gather(rows, header, names, separator, notes)
         if unknown := [name for name in _several(text) if name not in packed]:
             raise ValueError(f"text: the table has no column {unknown[0]!r}. It has {listed(map(repr, packed))}")
 
-        likely = _likely_marks([chunks[0].split("\0") for chunks in packed.values()], separator)
+        likely = _likely_marks([unpack(chunks[:25]) for chunks in packed.values()], separator)
         rules = _cells.Rules(decimal, likely, {str(marker).strip() for marker in _several(missing)})
         read: dict[str, _cells.Column] = {}
         for name, chunks in packed.items():
@@ -126,7 +120,7 @@ def _summed_in_last_row(table: pd.DataFrame) -> list[Hashable]:
 
 def _likely_marks(columns: list[list[str]], separator: str | None) -> set[str]:
     """The mark that the file as a whole uses for decimals, or none if it leaves room for doubt."""
-    marks = set().union(*map(_cells.decimal_marks, columns))
+    marks = set().union(*(_cells.decimal_marks("\n".join(cells)) for cells in columns))
     if len(marks) == 1:
         return marks
     if separator == ",":
@@ -140,92 +134,8 @@ def _several(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _unpack(chunks: list[str]) -> list[str]:
-    return "\0".join(chunks).split("\0")
-
-
-def _gather(
-    rows: Iterator[Row], header: int | None, names: Sequence[str] | None, separator: str | None, notes: list[str]
-) -> dict[str, list[str]]:
-    """Each column's cells, joined in chunks: ten million separate strings would take most of a gigabyte."""
-    stripped = ((line, list(map(str.strip, cells))) for line, cells in rows)
-    filled = (row for row in stripped if any(row[1]))
-    head = list(islice(filled, _LOOK))
-    if not head:
-        raise ValueError("the file is empty")
-    check_size(max(len(cells) for _, cells in head), MAX_COLUMNS, "columns", TOO_LARGE)
-    layout = _layout.find_layout(head, header, names, notes)
-    width = len(layout.names)
-    columns: list[list[str]] = [[] for _ in range(width)]
-    short: list[Row] = []
-    n_rows = n_short = 0
-    body = _data_rows(chain(head[layout.start :], filled), layout, notes)
-    while chunk := list(islice(body, max(50_000 // width, 500))):
-        for line, cells in chunk:
-            if len(cells) == width:
-                continue
-            if any(cells[width:]) or (separator == " " and len(cells) < width):
-                raise ValueError(
-                    f"{_layout.quoted([(line, cells)])} has {counted(len(cells), 'cell')}, but there "
-                    f"{'is' if width == 1 else 'are'} {counted(width, 'name')} ({listed(layout.names, most=4)}). "
-                    "Correct that line, or give read_table the right header=, names=[...] or separator= (for one "
-                    "column with decimal commas, separator=';')"
-                )
-            if len(cells) < len(layout.header) and any(layout.header[len(cells) :]):
-                short, n_short = short or [(line, cells[:])], n_short + 1
-            cells[:] = (cells + [""] * width)[:width]
-        for column, cells_below in zip(columns, zip(*(cells for _, cells in chunk))):
-            column.append("\0".join(cells_below))
-        n_rows += len(chunk)
-        check_size(n_rows, MAX_ROWS, "rows or more", TOO_LARGE)
-        check_size(n_rows * width, MAX_CELLS, "cells or more", TOO_LARGE)
-    if not n_rows:
-        raise ValueError("the file has a header but no rows of data")
-    if short:
-        notes.append(f"{counted(n_short, 'row')} ended early, first {_layout.quoted(short)}; the rest is missing.")
-    # Separators at the ends of lines make columns with neither a name nor a value.
-    return {
-        name: chunks
-        for j, (name, chunks) in enumerate(zip(layout.names, columns))
-        if name != f"column {j + 1}" or any(chunk.strip("\0") for chunk in chunks)
-    }
-
-
-def _data_rows(rows: Iterator[Row], layout: _layout.Layout, notes: list[str]) -> Iterator[Row]:
-    """Rows are held back until it is plain that they are not the footer."""
-    held: deque[Row] = deque()
-    skipped: list[Row] = []
-    suspects = {"#", "s", "S", "t", "T", "g", "G", "".join(layout.header[:1])[:1]}
-    after_blank: list[Row] = []
-    previous = n_blank = 0
-    for row in rows:
-        line, cells = row
-        blank, previous = line - previous - 1 if previous else 0, line
-        n_blank += blank
-        if cells[0][:1] in suspects and _layout.is_interruption(cells, layout):
-            skipped.append(row)
-            continue
-        if blank and not after_blank and _layout.starts_another_table(cells, layout):
-            after_blank.append(row)
-        held.append(row)
-        if len(held) > _LOOK:
-            yield held.popleft()
-    last = list(held)
-    end = len(last) - _layout.footer_length(last, layout)
-    if after_blank and after_blank[0] not in last[end:]:
-        raise ValueError(f"a second table seems to start at {_layout.quoted(after_blank)}: save each in its own file")
-    if skipped:
-        first = _layout.quoted(skipped[:1])
-        notes.append(f"Set aside {counted(len(skipped), 'row')} of comments, totals or names, first {first}.")
-    if last[end:]:
-        notes.append(f"Set aside {_layout.quoted(last[end:])} below the table.")
-    if n_blank:
-        notes.append(f"Skipped {counted(n_blank, 'line')} with no readings.")
-    yield from last[:end]
-
-
 def _read_column(name: str, chunks: list[str], rules: _cells.Rules) -> _cells.Column:
-    cells = _unpack(chunks)
+    cells = unpack(chunks)
     sample = cells[:: max(len(cells) // 1000, 1)]
     dates = 2 * sum(_cells.sort_of(cell) == "date" for cell in sample) > len(sample)
     # A float would round a long serial number, and '3a' among identifiers is no mistake.
@@ -255,10 +165,10 @@ def _assemble(
             again = _read_column(name, packed[name], replace(rules, missing=markers))
             column = column if again.values is None else again
         if column.values is None:
-            cells = _unpack(packed[name])
+            cells = unpack(packed[name])
             absent = {""} if name in text else {c for c in set(cells) if c.lower() in _cells.GAPS or c in rules.missing}
-            shared: dict[str, str] = {}
-            columns[name] = pd.Series([None if cell in absent else shared.setdefault(cell, cell) for cell in cells])
+            shared: dict[str, str | None] = dict.fromkeys(absent)  # equal cells share one string, to save memory
+            columns[name] = pd.Series(list(map(shared.setdefault, cells, cells)))
             counts = {cell: cells.count(cell) for cell in sorted(absent) if cell}
         else:
             columns[name], counts = column.values, column.gaps
