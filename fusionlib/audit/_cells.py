@@ -26,6 +26,7 @@ DATE = re.compile(
     re.IGNORECASE,
 )
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d\d)*([,.'’ \xa0\u202f\u2009])\d{3}(?:\1\d{3})*(?:(?!\1)[.,](\d+))?")
+_FORTRAN = re.compile(r"[+-]?\d*\.\d+[dD][+-]?\d+")
 _WITH_UNIT = re.compile(r"([$€£]?) ?([+−-]?[\d.,]*\d)\s?((?:[^\W\d_]|[%°$€£‰])[^\s]{0,11})?")
 _NEARLY_A_NUMBER = re.compile(r"[<>≤≥]|\W*\d")
 
@@ -37,7 +38,7 @@ _DECIMAL = {
 }
 _OTHER = {".": ",", ",": "."}
 _NINES = [float("9" * n + tail) for n in range(2, 8) for tail in ("", ".9", ".99", ".999")]
-_CODES = [-x for x in _NINES] + [x for x in _NINES if x >= 999] + [-32768, 32767, 65535, -8888, -7777]
+_CODES = [-x for x in _NINES] + [x for x in _NINES if x >= 999] + [-32768, 32767, 65535, -8888, -7777, -6999]
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def to_number(cell: str) -> float:
     except ValueError:
         if "−" in cell or "–" in cell:
             return to_number(cell.replace("−", "-").replace("–", "-"))
+        if _FORTRAN.fullmatch(cell):
+            return float(cell.upper().replace("D", "E"))
         if grouped := _GROUPED.fullmatch(cell):
             return float(cell.replace(grouped[1], "").replace(",", "."))
         return math.nan
@@ -202,7 +205,7 @@ def suspected_codes(values: Array) -> dict[float, int]:
 
 
 def code_note(name: Hashable, code: float, n: int) -> str:
-    return f"{name} has {code:.10g} in {counted(n, 'row')}, taken as a reading. If it means 'no reading', blank it."
+    return f"{name} has {code:.10g} in {counted(n, 'row')}. If it means 'no reading', blank it."
 
 
 def gap_notes(gaps: dict[Hashable, dict[str, int]]) -> list[str]:

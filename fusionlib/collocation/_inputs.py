@@ -73,9 +73,13 @@ def summary_of(
         table = table - np.take_along_axis(table, present.argmax(axis=1)[:, None], axis=1)
     try:
         with np.errstate(over="raise", invalid="raise"):
-            return Summary(names, len(table), _resampling.moments(table, int(runs)), _resampling.bin_means(table))
+            moments = _resampling.moments(table, int(runs))
     except FloatingPointError:
         raise ValueError("readings has a variance that overflows: change the units") from None
+    tiny = table[:, np.einsum("iii->i", moments.cov[0]) < np.finfo(float).tiny]
+    if np.any(np.nanmax(tiny, axis=0) > np.nanmin(tiny, axis=0)):
+        raise ValueError("readings has a variance that underflows: change the units")
+    return Summary(names, len(table), moments, _resampling.bin_means(table))
 
 
 def identifiable(n_sensors: int, *, correlated: Pairs = ()) -> bool:

@@ -64,17 +64,19 @@ def text_rows(
 ) -> tuple[Iterator[Row], str]:
     """The rows of a text file, and its separator."""
     check_size(max(data.count(b"\n"), data.count(b"\r")), MAX_ROWS, "lines", TOO_LARGE)
+    if data.endswith(b"\0" * 4):  # as a logger leaves it when it loses power
+        data = data.rstrip(b"\0")
     found = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if not found:
         raise ValueError("this is not a CSV, TSV or xlsx file. If it is text, give read_table(..., encoding=...)")
+    raw = io.BytesIO(data)
     try:
         codec = codecs.lookup(found).name
-    except LookupError:
+        stream = io.TextIOWrapper(raw, codec)
+    except (LookupError, TypeError):
         raise ValueError(f"encoding {found!r} is not one that Python knows; try 'utf-8' or 'cp1252'") from None
     if not encoding and not codec.startswith("utf") and not data.isascii():
         notes.append(f"Read the text as {codec}. If a name looks wrong, give read_table an encoding.")
-    raw = io.BytesIO(data)
-    stream = io.TextIOWrapper(raw, codec)
 
     def blocks() -> Iterator[io.StringIO]:
         try:

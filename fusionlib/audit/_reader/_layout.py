@@ -12,7 +12,7 @@ from ._files import Row
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[%°µμ³²/].*|[-=_ :]+|units?|[kmnuchdMG]?(m|g|s|l|V|A|W|Pa|Hz|bar|N|B|T)|[CKF]|deg ?\w*|pp[mbt]"
-    r"|mmHg|sec|min|h|rad|lux|lx|rpm|psi|counts?|[yY]{2,4}.*|hh:mm.*|UTC"
+    r"|mmHg|sec|min|h|rad|lux|lx|rpm|psi|counts?|[yY]{2,4}.*|hh:mm.*|UTC|Avg|Smp|Tot"
 )
 _ENDING = re.compile(r"end|eof|notes?|\W{3,}", re.IGNORECASE)
 _SUMMARY = re.compile(
@@ -115,6 +115,7 @@ def _find_header(rows: list[Row], sorts: dict[int, str], *, named: bool) -> int 
         usual = Counter(filled).most_common(1)[0][0]
         return next(i for i, n in enumerate(filled) if n >= usual)
     best, most = None, 0
+    width = max(len(cells) for _, cells in rows[len(rows) // 3 :])
     for i, (_, cells) in enumerate(rows[:100]):
         values, words = _tally(cells, sorts)
         wide = 2 * most > len(sorts)
@@ -126,7 +127,7 @@ def _find_header(rows: list[Row], sorts: dict[int, str], *, named: bool) -> int 
         if words > values or (words == values > 0 and sort_of(cells[0]) == "word") or numbered or unlike:
             if best is not None and filled[best] >= filled[i] > 0 and _all_units(cells, sorts) and wide:
                 continue
-            score = len(set(filter(None, cells)))
+            score = len(set(filter(None, cells[:width])))  # a logger's title may be wider than its table
             if best is not None and score == most > 1 and wide and rows[best][0] + 1 == rows[i][0] and not values:
                 # Either row could be the header, unless one starts as headers do.
                 upper, lower = (is_time_name(c[0]) or is_identifier_name(c[0]) for c in (rows[best][1], cells))
@@ -176,7 +177,11 @@ def _could_be_names(cells: list[str]) -> bool:
 
 
 def _fitted(headings: list[str], body: list[Row], sorts: dict[int, str], notes: list[str]) -> list[str]:
-    """The header, with a name in front for the row names that R writes without one."""
+    """The header, without the # that numpy writes, and with a name for the row names that R writes without one."""
+    if headings[0] == "#" and all(len(cells) < len(headings) for _, cells in body):
+        return headings[1:]
+    if re.match(r"# (?!of )", headings[0]):
+        return [headings[0][2:], *headings[1:]]
     longer = [cells for _, cells in body if len(cells) == len(headings) + 1]
     if len(headings) > 1 and len(longer) > len(body) / 2 and any(cells[-1] for cells in longer):
         first = [cells[0] for cells in longer]

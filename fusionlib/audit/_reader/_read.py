@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ... import _checks
 from .. import _cells
 from .._names import is_identifier_name
 from .._report import Progress, listed
@@ -60,33 +62,40 @@ def read_table(
     >>> table.attrs["missing"]
     {'right': {'mq': 1}}
     """
-    if decimal not in (None, ".", ","):
+    if not isinstance(decimal, str | None) or decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     if separator is not None and (not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n'):
         raise ValueError(f"separator must be one character, such as ';' or '\\t', not {separator!r}")
-    if header is not None and (header is True or not isinstance(header, int) or header < 0):
+    if header is not None and (isinstance(header, bool) or not isinstance(header, Integral) or header < 0):
         raise ValueError(f"header must be a line number from 1, or 0 for none, not {header!r}")
-    if names is not None and (isinstance(names, str) or len(set(map(str, names))) < len(names)):
-        raise ValueError("names must be a list with a different name for each column")
+    if names is not None:
+        names = [str(name) for name in _several("names", names, str | Real, "names")]
+        if not names or len(set(names)) < len(names):
+            raise ValueError("names must be a list with a different name for each column")
+    markers = {str(marker).strip() for marker in _several("missing", missing, str | Real, "words or numbers")}
+    keep, text = _several("keep", keep, Real, "numbers"), _several("text", text, str, "column names")
+    totals = None if totals is None else _checks.flag("totals", totals)
     data = _files.load(source)
     notes: list[str] = []
     with Progress("Reading the table") as progress:
         if _files.is_workbook(data):
             rows, separator = _files.sheet_rows(data, sheet, notes, lambda done: progress(done / 2)), None
+        elif sheet is not None:
+            raise ValueError(f"sheet={sheet!r} was given, but the file is not a workbook")
         else:
             rows, separator = _files.text_rows(data, encoding, separator, notes, lambda done: progress(done / 2))
         del data
         packed = gather(rows, header, names, separator, notes)
-        if unknown := [name for name in _several(text) if name not in packed]:
+        if unknown := [name for name in text if name not in packed]:
             raise ValueError(f"text: the table has no column {unknown[0]!r}. It has {listed(map(repr, packed))}")
 
         likely = _likely_marks([unpack(chunks[:25]) for chunks in packed.values()], separator)
-        rules = _cells.Rules(decimal, likely, {str(marker).strip() for marker in _several(missing)})
+        rules = _cells.Rules(decimal, likely, markers)
         read: dict[str, _cells.Column] = {}
         for name, chunks in packed.items():
-            read[name] = _cells.Column(None) if name in _several(text) else _read_column(name, chunks, rules)
+            read[name] = _cells.Column(None) if name in text else _read_column(name, chunks, rules)
             progress(0.5 + len(read) / len(packed) / 2)
-        table = _assemble(packed, read, rules, _several(keep), _several(text), notes)
+        table = _assemble(packed, read, rules, keep, text, notes)
     if totals is False or not ((summed := _summed_in_last_row(table)) or totals):
         return table
     if not totals:
@@ -130,8 +139,12 @@ def _likely_marks(columns: list[list[str]], separator: str | None) -> set[str]:
     return set() if marks or grouped or separator == ";" else {"."}
 
 
-def _several(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+def _several(argument: str, values: Any, allowed: Any, what: str) -> list[Any]:
+    """A list, from one value or from several."""
+    items = list(values) if isinstance(values, Iterable) and not isinstance(values, str | Mapping) else [values]
+    if not all(isinstance(item, allowed) for item in items):
+        raise ValueError(f"{argument} must be a list of {what}, but got {values!r}")
+    return items
 
 
 def _read_column(name: str, chunks: list[str], rules: _cells.Rules) -> _cells.Column:

@@ -14,8 +14,9 @@ from ._findings import Findings
 def draw(found: Findings, axes: Sequence[Any] | None) -> Any:
     """Errors of the sensors, the rules and the subsets, if they are known; then disagreement over time."""
     if axes is not None:
-        if len(panels := list(np.ravel(axes))) != 4:
-            raise ValueError(f"axes must hold four matplotlib axes, but has {len(panels)}")
+        panels = list(np.array(axes, object).flat)
+        if len(panels) != 4 or not all(hasattr(panel, "plot") for panel in panels):
+            raise ValueError(f"axes must hold four matplotlib axes, but got {axes!r}")
         _panels(panels, found)
         return panels[0].figure
     with figure(1 if found.unsound else 4, height=max(2.6, 0.16 * len(found.data.names))) as (fig, panels):

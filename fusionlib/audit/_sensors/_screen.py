@@ -17,6 +17,8 @@ from ._blank import Fault, blank
 
 MOST_ROWS, MOST_COLUMNS, MOST_READINGS = 5_000_000, 40, 20_000_000
 LEAST_ROWS, LEAST_BLOCKS = 10, 4
+LARGEST = 1e50
+"""Products of variances must stay within the range of a float."""
 LEAST_CORRELATION = 0.3
 """A column that the user did not name must follow the others at least this well to count as a sensor."""
 
@@ -76,8 +78,11 @@ def screen(table: Any, reference: Any, columns: Any, *, fit_gain: bool, keep_wil
         if n := int(np.isinf(column).sum()):
             column[np.isinf(column)] = np.nan
             notes.append(f"{name} has {counted(n, 'infinite value')}, treated as missing.")
-    if np.nanmax(abs(values), initial=0) > 1e100:
-        raise ValueError("the table has a reading beyond 1e100: blank it if it marks a gap, or change the units")
+        if 0 < (size := np.nanmax(abs(column), initial=0)) < 1 / LARGEST or size > LARGEST:
+            raise ValueError(
+                f"column {name!r} reaches {size:.3g}, and an audit needs sizes from {1 / LARGEST:g} to {LARGEST:g}: "
+                "change the units, or blank that value if it marks a gap"
+            )
 
     def drop(reasons: dict[int, str]) -> None:
         nonlocal names, values
@@ -93,7 +98,11 @@ def screen(table: Any, reference: Any, columns: Any, *, fit_gain: bool, keep_wil
     drop({})
     if (n := len(_compared(values, graded))) < LEAST_ROWS:
         needed = "the reference and a sensor" if graded else "two sensors"
-        raise ValueError(f"too few rows: an audit needs {LEAST_ROWS} with readings from {needed}, and there are {n}")
+        raise ValueError(
+            f"too few rows: an audit needs {LEAST_ROWS} with readings from {needed}, and there are {n}"
+            + ". If the sensors report at different moments, average each over common intervals first"
+            * (len(values) >= LEAST_ROWS)
+        )
     drop(_lifeless(values, graded))
     wild, gross = ({}, []) if keep_wild else blank(values, names, graded)
     while reasons := _rare(values, graded):
@@ -157,6 +166,7 @@ def _require_enough(names: list[Hashable], graded: bool, notes: list[str]) -> No
             ", and without a reference it takes three: when two disagree, either could be at fault. "
             "Add a sensor, or name a trusted column with reference="
         )
+        reason += ". If the sensors are listed one below another, give each its own column" * (len(names) == 1)
     raise ValueError(" ".join([reason + ".", *notes]))
 
 
@@ -183,7 +193,7 @@ def _rare(values: Array, graded: bool) -> dict[int, str]:
 def _copies(moments: _resampling.Moments, names: list[Hashable]) -> dict[int, str]:
     count = moments.pairs()[0][0]
     same = np.triu((abs(correlations(moments)[0]) > 1 - 1e-13) & (count >= LEAST_ROWS), 1)
-    reason = "a copy of {}, perhaps rescaled, so no new evidence"
+    reason = "a copy of {} to six digits or more, perhaps rescaled, so no new evidence"
     return {int(j): reason.format(names[same[:, j].argmax()]) for j in np.flatnonzero(same.any(axis=0))}
 
 
