@@ -116,6 +116,8 @@ def test_a_negative_variance_is_kept_and_explained():
         (lambda t: collocation.extended(t * [1, 1, 1, 1, 0]), "never change"),
         (lambda t: collocation.extended(t * [1, 1, 1, 1, np.nan]), "no row"),
         (lambda t: collocation.extended(t, confidence=95), "confidence"),
+        (lambda t: collocation.from_differences(t * 1e-200), "underflows"),
+        (lambda t: collocation.from_differences(t * 1e200), "overflows"),
         (lambda t: collocation.triple(t), "three sensors"),
         (lambda t: collocation.sparsest(t[:, :4]), "opposite pair"),
     ],

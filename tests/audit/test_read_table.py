@@ -214,3 +214,81 @@ def test_limits(monkeypatch):
     monkeypatch.setattr(_files, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="bytes"):
         read_table(gzip.compress(b"1\n" * 1000))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"TOA5","Roof","CR1000","1234","Std.32","CPU:x.CR1"\n"TIMESTAMP","a"\n"TS","mV"\n"","Avg"\n{}',
+        "# TIMESTAMP,a\n{}",
+        "TIMESTAMP,a\n{}" + "\0" * 500,
+    ],
+)
+def test_what_loggers_write_around_a_table(text):
+    table = read(text.format("".join(f"10:{i:02},{i}.5\n" for i in range(12))))
+    assert table.to_dict("list") == {"TIMESTAMP": [f"10:{i:02}" for i in range(12)], "a": list(np.arange(12) + 0.5)}
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        ("1.5D+02 2.5D+02 -1.25d-01", {}, [150, 250, -0.125]),
+        ("1.5 −2.5 3.5 1’200.5 4", {}, [1.5, -2.5, 3.5, 1200.5, 4]),
+        ("-1,234 2,500 7", {"decimal": "."}, [-1234, 2500, 7]),
+        ("1e-200 1e200 -inf 1000000000.000001", {}, [1e-200, 1e200, -np.inf, 1000000000.000001]),
+        ("12345678901234567 12345678901234569", {}, ["12345678901234567", "12345678901234569"]),
+    ],
+)
+def test_numbers_keep_their_values(cells, options, expected):
+    assert read("a;b\n" + "".join(f"0;{cell}\n" for cell in cells.split()), **options)["b"].tolist() == expected
+
+
+@pytest.mark.parametrize("code", [9999, -6999, -99.9])
+def test_common_codes_are_questioned(code):
+    with pytest.raises(ValueError, match=f"{code} in 2 rows"):
+        read(f"a,b\n1,20.5\n2,{code}\n3,21\n4,{code}\n5,22\n")
+
+
+def test_the_middle_of_a_long_file_gets_the_same_care_as_its_start():
+    lines = [f"{i},{'site ' * 60} " for i in range(4000)]  # over a megabyte, which is decoded in parts
+    lines[1000:1000] = ["# restarted", "", " , ", "n,place"]
+    table = read("n,place\n" + "\n".join(lines))
+    assert table["n"].tolist() == list(range(4000))
+    assert set(table["place"]) == {" ".join(["site"] * 60)}
+    assert table.attrs["notes"] == [
+        "Set aside 2 rows of comments, totals or names, first line 1002 ('# restarted').",
+        "Skipped 2 lines with no readings.",
+    ]
+
+
+def test_lines_count_from_one_and_sheets_from_zero():
+    rows = [["x", "y"], ["a", "b"], [1.5, 2], [2.5, 3], [4.5, 7]]
+    for table in (read_table(workbook(may=[[1]], june=rows), sheet=1, header=2), read("x,y\na,b\n1.5,2\n", header=2)):
+        assert table.iloc[0].to_dict() == {"a": 1.5, "b": 2}
+
+
+@pytest.mark.parametrize(
+    ("option", "values"),
+    [
+        ("sheet", [1]),
+        ("header", [1.0, False, -1, 99]),
+        ("names", [[], ["a", "a"], [["a"]]]),
+        ("separator", ["", 3]),
+        ("encoding", [3, "hex"]),
+        ("decimal", [1, np.array([1, 2])]),
+        ("missing", [None, {"a": 3}]),
+        ("keep", ["x"]),
+        ("text", [0, "z"]),
+        ("totals", ["no"]),
+    ],
+)
+def test_bad_options_are_named(option, values):
+    for value in values:
+        with pytest.raises(ValueError, match=f"^{option}"):
+            read(CLEAN, **{option: value})
+
+
+@pytest.mark.parametrize("source", [None, 3, EXPECTED, bytes(range(256)) * 9, b"\x1f\x8b", CLEAN])
+def test_what_is_not_a_file_of_a_table_is_refused(source):
+    with pytest.raises(ValueError, match=r"source|not a CSV|damaged"):
+        read_table(source)

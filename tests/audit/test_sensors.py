@@ -31,14 +31,7 @@ def text(report):
     return " ".join(str(report).split())
 
 
-@pytest.fixture(autouse=True)
-def quick_rounding(request, monkeypatch):
-    """Fitting quantisers is most of a small audit's work, and feeds answer 5 alone. Only its own test waits for it."""
-    if "bits" not in request.node.name:
-        unmoved = _fusion.Score(np.zeros(10), np.ones(10), 9)
-        monkeypatch.setattr(_fusion, "rounding", lambda *_: (unmoved, None))
-
-
+pytestmark = pytest.mark.usefixtures("quick_rounding")
 both_ways = pytest.mark.parametrize("reference", ["truth", None])
 
 

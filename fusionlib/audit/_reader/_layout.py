@@ -12,7 +12,7 @@ from ._files import Row
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[%°µμ³²/].*|[-=_ :]+|units?|[kmnuchdMG]?(m|g|s|l|V|A|W|Pa|Hz|bar|N|B|T)|[CKF]|deg ?\w*|pp[mbt]"
-    r"|mmHg|sec|min|h|rad|lux|lx|rpm|psi|counts?|[yY]{2,4}.*|hh:mm.*|UTC|Avg|Smp|Tot"
+    r"|mmHg|sec|min|h|rad|lux|lx|rpm|psi|counts?|[yY]{2,4}.*|hh:mm.*|UTC|TS|RN|Avg|Smp|Tot"
 )
 _ENDING = re.compile(r"end|eof|notes?|\W{3,}", re.IGNORECASE)
 _SUMMARY = re.compile(

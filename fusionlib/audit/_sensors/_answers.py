@@ -180,7 +180,8 @@ def enough_data(found: Findings) -> Answer:
     elif low <= 0:
         sentences = ["No: these rows give only an upper limit on the fused error."]
     else:
-        width = (high - low) / 2 / value
+        # Ten blocks may agree by luck, so claim no more than independent Gaussian errors would allow.
+        width = max((high - low) / 2 / value, 1.96 / np.sqrt(2 * n_rows))
         sentences = [f"The fused error sd is known to about ±{number(100 * width, 2)}%."]
         if width > 0.1:
             more = float(f"{n_rows * (width / 0.1) ** 2:.2g}")

@@ -227,8 +227,8 @@ def _strangers(moments: _resampling.Moments, graded: bool, least: float) -> dict
     if follows.sum() < 2:
         raise ValueError(
             "no two columns clearly rise and fall together, so they cannot be put on one scale. They may measure "
-            "different things, or the rows may be too few. If they share a unit and the quantity was nearly steady, "
-            "pass fit_gain=False"
+            "different things, one may have a gross fault (plot them), or the rows may be too few. If they share a "
+            "unit and the quantity was nearly steady, pass fit_gain=False"
         )
     reason = (
         f"no clear link with {'the reference' if graded else 'the others'}, so dead, faulty or measuring something else"

@@ -1,0 +1,106 @@
+"""What goes wrong in a real logger's file is named, dated and kept out of the figures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fusionlib import audit
+
+SD = np.array([0.1, 0.1, 0.15, 0.2, 0.3])
+SENSORS = list("abcde")
+pytestmark = pytest.mark.usefixtures("quick_rounding")
+both_ways = pytest.mark.parametrize("reference", ["truth", None])
+
+
+def room(n_rows=1000):
+    """Five thermometers, and a truth that swings slowly by 3 degrees."""
+    truth = 20 + 3 * np.sin(np.arange(n_rows) / 23)
+    noise = np.random.default_rng(0).normal(size=(n_rows, 5)) * SD
+    return pd.DataFrame(truth[:, None] + noise, columns=SENSORS).assign(truth=truth)
+
+
+def run(table, reference, **options):
+    return audit.sensors(table if reference else table.drop(columns="truth"), reference=reference, **options)
+
+
+def described(report):
+    return [(*fault.suspects, fault.kind, fault.first_row, fault.last_row) for fault in report.faults]
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("name", "first", "last", "change", "kind"),
+    [
+        ("c", 700, 999, lambda x: x + 30, "shift"),
+        ("c", 350, 449, lambda x: x - 1e6, "shift"),
+        ("a", 500, 999, lambda x: x + 4, "shift"),
+        ("c", 700, 999, lambda x: 32 + 1.8 * x, "shift"),
+        ("c", 700, 999, lambda x: x + np.linspace(2, 50, len(x)), "drift"),
+        ("c", 700, 999, lambda x: x.iloc[0], "stuck"),
+        ("c", 400, 999, lambda _: 0.0, "stuck"),
+    ],
+)
+def test_a_gross_fault_is_dated_and_the_healthy_readings_are_graded(reference, name, first, last, change, kind):
+    table = room()
+    table.loc[first:last, name] = change(table.loc[first:last, name])
+    report = run(table, reference)
+    assert described(report) == [(name, kind, first, last)]
+    assert report.headline.startswith("First check")
+    np.testing.assert_allclose(report.noise_sd, SD, rtol=0.15)
+    assert np.std(report.fused - table.truth) < 0.08  # 0.074 is the best that can be done without a
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_a_gross_fault_is_dated_by_the_clock_in_any_units(unit):
+    table = room().assign(time=pd.date_range("2024-03-01", periods=1000, freq="min"))
+    table["c"] = unit * (table.c + 30 * (table.index >= 720))
+    assert "c shifted from about 2024-03-01 12:00:00 to 2024-03-01 16:39:00" in run(table, None).headline
+
+
+def test_a_mild_fault_is_dated_in_the_tables_own_rows_despite_gaps():
+    table = room(1200)
+    table.loc[:199, SENSORS] = np.nan
+    table.loc[700:899, "c"] += 0.5
+    assert described(run(table, "truth")) == [("c", "shift", 700, 899)]
+
+
+def test_two_sensors_outvote_the_reference_but_one_cannot():
+    table = room()
+    table.loc[700:, "truth"] += 30
+    assert described(run(table[["a", "b", "truth"]], "truth")) == [("truth", "shift", 700, 999)]
+    with pytest.raises(ValueError, match="gross fault"):
+        run(table[["a", "truth"]], "truth")
+
+
+@both_ways
+@pytest.mark.parametrize(("names", "every", "value"), [(["c"], 20, -127), (["c"], 50, 0), (SENSORS, 8, 0)])
+def test_frequent_spikes_and_dropouts_are_wild(reference, names, every, value):
+    table = room()
+    table.loc[::every, names] = value
+    report = run(table, reference)
+    assert f"leaves out {len(names) * 1000 // every} wild readings" in report.headline
+    np.testing.assert_allclose(report.noise_sd, SD, rtol=0.15)
+
+
+def test_a_sensor_that_overreads_at_rare_peaks_keeps_those_errors():
+    table = room()
+    table[:] += np.where((table.index >= 500) & (table.index < 530), 100, 0)[:, None]
+    table.loc[500:529, "c"] += 150
+    report = run(table, "truth")
+    assert "gross" not in report.headline
+    assert report.gain.c > 2
+
+
+def test_gauges_that_all_read_zero_in_dry_weather_are_healthy():
+    table = room()
+    rain = (table.truth - 21).clip(lower=0)
+    table[SENSORS] = (1 + table[SENSORS].sub(table.truth, axis=0)).mul(rain, axis=0).round(1)
+    report = run(table, None)
+    assert report.n_rows == report.fused.count() == 1000
+    assert "left out" not in report.headline
+
+
+def test_columns_of_other_quantities_are_questioned():
+    table = room()
+    assert "one quantity" not in run(table.assign(c=32 + 1.8 * table.c), None).headline
+    assert "one quantity, since c and d read" in run(table.assign(c=90 - 2 * table.c, d=40 * table.d), None).headline
