@@ -60,11 +60,12 @@ class Peak:
             return np.concatenate([np.sin(angles[:n_rates]) ** 2, rows.chance(_inside(surface, angles))])
 
         low, high = np.quantile([at(angles) for angles in self._draws()], [0.02, 0.98], axis=0)
-        # No rate is put closer to 0 or 1 than half a case in its state: a perfect fit is not a perfect test.
+        # No share is put closer to 0 or 1 than half a case: a perfect fit is not a perfect test.
         prevalence, rates, correlation = surface.unpack(self.angles)
         n_ill = table.counts @ prevalence[table.group]
-        margin = 0.5 / (np.array([[n_ill], [table.counts.sum() - n_ill]]) + 1)
-        estimate = at(surface.pack(prevalence, np.clip(rates, margin, 1 - margin), correlation))
+        sizes = [table.counts @ table.membership, np.array([[n_ill], [table.counts.sum() - n_ill]])]
+        prevalence, rates = (np.clip(x, 0.5 / (n + 1), 1 - 0.5 / (n + 1)) for x, n in zip([prevalence, rates], sizes))
+        estimate = at(surface.pack(prevalence, rates, correlation))
         reached = [estimate, at(self.angles)]
         if follow:
             with suppress(ValueError):  # too flat to follow; the draws are wide there

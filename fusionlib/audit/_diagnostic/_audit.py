@@ -78,6 +78,7 @@ def diagnostic_tests(
     reference: Any = None,
     groups: Any = None,
     columns: Any = None,
+    controls: Any = None,
     cost_ratio: float = 1,
 ) -> DiagnosticReport:
     """How good are these yes/no tests, what do their results mean, and should I test again?
@@ -85,8 +86,11 @@ def diagnostic_tests(
     `table` is a DataFrame, or anything that `read_table` reads, with a row for each case and a column for each test
     or repeat. Results are 0/1, true/false, yes/no, pos/neg or +/−, with gaps. `counts` names a column that says how
     many cases a row stands for, `reference` one with the true state (blank where it was not verified), and `groups`
-    one with populations that may differ in prevalence. `columns` names the tests, if they are not all the yes/no
-    columns. The advice counts a miss as `cost_ratio` false alarms.
+    one with populations that may differ in prevalence. The advice counts a miss as `cost_ratio` false alarms.
+
+    Rows labelled as an assay's controls or blanks are left out; `controls` lists such labels yourself, and `[]` keeps
+    every row. A yes/no column is set aside if it only sums up the others, or is too loosely linked to them to be a
+    test; `columns` names the tests yourself. The report's notes say what was left out.
 
     With a reference the figures are counts, reweighted if only some cases were verified. Without one they come from
     `fusionlib.raters`: with a random effect if the tests share errors, and with intervals that span the rival
@@ -101,7 +105,8 @@ def diagnostic_tests(
     (0.8, (0.08, 0.98), None)
     """
     ratio = float(_checks.single("cost_ratio", _checks.positive("cost_ratio", cost_ratio)))
-    study = read_study(table, columns=columns, counts=counts, reference=reference, groups=groups)
+    _checks.require(1e-9 <= ratio <= 1e9, "cost_ratio", "lie between 1e-9 and 1e9", ratio)
+    study = read_study(table, columns=columns, counts=counts, reference=reference, groups=groups, controls=controls)
     with Progress("Auditing tests") as progress:
         found = without_reference(study, progress) if study.reference is None else with_reference(study)
     steps = next_steps(study, found, ratio)

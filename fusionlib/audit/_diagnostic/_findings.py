@@ -7,7 +7,7 @@ import numpy as np
 
 from ... import _binary, retest
 from ..._arrays import Array
-from ._input import Study
+from ._study import Study
 
 WORTHWHILE = 0.01
 """A further test is advised if it saves at least one mistake in 100 cases."""

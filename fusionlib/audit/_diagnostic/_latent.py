@@ -8,7 +8,7 @@ from ... import raters
 from ...raters import rivals
 from .._report import listed
 from ._findings import Findings, nothing
-from ._input import Study
+from ._study import Study
 
 FEWEST_CASES = 30
 

@@ -8,7 +8,7 @@ from ... import cues, evaluation
 from ..._arrays import Array
 from .._report import counted, listed
 from ._findings import Findings, nothing
-from ._input import Study, association
+from ._study import UNLIKELY, Study, association, chance_of_following, cross_table
 
 N_DRAWS = 1000
 VAGUE = 0.05
@@ -98,11 +98,19 @@ def with_reference(study: Study) -> Findings:
         )
         found.basis, found.bounds = "The cases that tested negative seem to be missing.", None
         found.prevalence[:] = found.sensitivity[:] = found.specificity[:] = np.nan, 0, 1
-    elif study.well[negative].sum() >= 30 and not study.ill[negative].any() and study.ill.any() and checked == n:
+    elif (luck := chance_of_following(study.results, study.ill, study.well)) is not None and luck < UNLIKELY:
+        found.warning = (
+            f"{study.reference} follows from the results in every case. If it was worked out from them, it flatters "
+            "the tests: leave that column out."
+        )
+    elif checked == n and _negatives_assumed_well(study, found, negative):
         found.warning = (
             "Every case with the condition had a positive result. If the other cases were assumed negative and "
             "never checked, the sensitivities here are too high: leave their reference blank."
         )
+    # A test that was written down only when positive would seem to catch everything.
+    unwritten = ~(study.results == 0).any(axis=0)
+    found.sensitivity[unwritten] = found.specificity[unwritten] = np.nan, 0, 1
     _independence(study, found, shares)
     return found
 
@@ -113,6 +121,12 @@ def _negatives_left_out(study: Study, negative: Array) -> bool:
         return True
     quiet = study.well @ (study.results != 1) / max(study.well.sum(), 1)
     return bool(not negative.any() and (len(study.names) <= 3 or study.well.sum() * quiet.prod() >= 3))
+
+
+def _negatives_assumed_well(study: Study, found: Findings, negative: Array) -> bool:
+    """Was no case missed by every test? That is no surprise if several fallible tests would seldom all miss one."""
+    none_missed = study.well[negative].sum() >= 30 and study.ill.any() and not study.ill[negative].any()
+    return bool(none_missed and not 0 < np.prod(1 - found.sensitivity[:, 0]) < 0.01)
 
 
 def _independence(study: Study, found: Findings, shares: Shares) -> None:
@@ -128,8 +142,7 @@ def _independence(study: Study, found: Findings, shares: Shares) -> None:
     p_values, selective = {}, study.selective
     for i, j in combinations(range(len(study.names)), 2):
         for state, known in enumerate(shares.known):
-            a, b = study.results[:, i], study.results[:, j]
-            table = np.array([[known @ ((a == r) & (b == s)) for s in (0, 1)] for r in (0, 1)])
+            table = cross_table(study.results[:, i], study.results[:, j], known)
             # With fewer than three errors by either test, sharing them could hardly show.
             if min(*table.sum(axis=0), *table.sum(axis=1)) >= 3 and not {i, j} & set(selective):
                 p_values[i, j, state] = association(table)

@@ -6,7 +6,7 @@ import pandas as pd
 from ..._arrays import Array
 from .._report import Answer, counted, listed
 from ._findings import WORTHWHILE, Findings, Step
-from ._input import Study
+from ._study import Study
 from ._verified import proportion
 
 MOST_ROWS = 16
@@ -94,6 +94,9 @@ def headline(study: Study, found: Findings, steps: list[Step], cost_ratio: float
     parts.append(f"The prevalence is {shares}.")
     # A sensitivity of 100% must not be read before the reason to doubt it.
     parts.insert(0 if (found.sensitivity[:, 0] == 1).any() else len(parts), found.warning)
+    skill = found.sensitivity[:, 0] + found.specificity[:, 0] - 1
+    if backwards := [name for name, s in zip(study.names, skill) if s <= -0.1]:
+        parts.insert(0, f"Check the coding first, since a positive speaks against the condition: {listed(backwards)}.")
     return " ".join(filter(None, parts))
 
 
@@ -153,8 +156,6 @@ def accuracy(study: Study, found: Findings) -> Answer:
     skill = found.sensitivity + found.specificity - 1
     if weak := [name for name, s in zip(study.names, skill) if abs(s[0]) < 0.1 and s[1] <= 0]:
         sentences.append(f"No better than guessing: {listed(weak)}. Leave out any column that is not a test.")
-    if backwards := [name for name, s in zip(study.names, skill) if s[0] <= -0.1]:
-        sentences.append(f"Positive more often without the condition, so check the coding: {listed(backwards)}.")
     unknowable = ["How the tests would do on a different mix of cases."]
     if study.reference is None:
         unknowable.append("An error that all the tests share, or whether what they agree on is what you care about.")
