@@ -9,6 +9,10 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from fusionlib import raters
+from fusionlib.raters._fit import peaks
+from fusionlib.raters._likelihood import Surface
+from fusionlib.raters._peak import Peak
+from fusionlib.raters._table import tally
 
 SLIDES = pd.read_csv(Path(__file__).parents[1] / "chapters" / "data" / "carcinoma.csv.gz")
 FOUR = raters.Model(0.3, [0.9, 0.8, 0.7, 0.85], [0.9, 0.95, 0.8, 0.85])
@@ -217,3 +221,21 @@ def test_the_deviance_is_that_of_the_pattern_counts():
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         raters.fit(**{"results": SLIDES} | arguments)
+
+
+def test_a_peak_has_the_deviance_of_its_pattern_counts_and_the_spare_degrees_of_freedom():
+    counts = np.random.default_rng(7).multinomial(2000, raters.probability(every(4), FOUR))
+    expected = 2000 * raters.probability(every(4), raters.fit(every(4), counts=counts))
+    surface = Surface(tally(every(4), counts, None), np.zeros(4, bool))
+    deviance = stats.power_divergence(counts, expected, lambda_=0).statistic
+    assert Peak(surface, peaks(surface)).deviance() == pytest.approx((deviance, 16 - 1 - 9))
+
+
+@pytest.mark.parametrize("dependent", [[0, 0, 0, 0], [1, 0, 1, 0], [1, 1, 1, 1]])
+def test_the_slope_is_the_derivative_of_the_log_likelihood(dependent):
+    rng = np.random.default_rng(8)
+    results = simulate(FOUR, 200, rng, missing=0.2)
+    surface = Surface(tally(results, None, rng.integers(2, size=200)), np.array(dependent, bool))
+    angles, counts = rng.uniform(0.3, 1.2, surface.limits.shape[1]), surface.table.counts
+    numerical = optimize.approx_fprime(angles, lambda x: surface.slope(x, counts)[0])
+    np.testing.assert_allclose(surface.slope(angles, counts)[1], numerical, atol=1e-3)

@@ -24,7 +24,7 @@ RIVAL = 3.0
 """A model this close to the best in log-likelihood is kept as a rival."""
 MOST_RIVALS = 4
 SMALL = 400
-"""Up to this many patterns × tests, models with shared errors get a full search and profile intervals."""
+"""Up to this many patterns × tests, shared errors get a full search. The limits on slower steps are multiples of it."""
 
 
 class Unidentified(ValueError):
@@ -67,9 +67,9 @@ def weigh(
     worth, misfit = 1.0, False
     if independent is False and shared and not selective:
         # A model of the wrong form is biased by about as much as it misfits, and more cases do not cure that. So the
-        # cases are discounted until the excess deviance is no more than chance would give. Simulations bear this out.
+        # cases are discounted until the excess deviance is well within chance. The 2 was set by simulating coverage.
         deviance, freedom = shared[0].deviance()
-        worth = 1 / (1 + max(deviance - freedom, 0) / np.sqrt(freedom))
+        worth = 1 / (1 + 2 * max(deviance - freedom, 0) / np.sqrt(freedom))
         misfit = bool(special.chdtrc(freedom, deviance) < 0.01)
     plain, *shared = (peak.discounted(worth) for peak in [plain, *shared])
     close = [peak for peak in shared if peak.height > shared[0].height - RIVAL]
@@ -86,7 +86,7 @@ def weigh(
     parts = []
     for i, peak in enumerate(kept):
         progress(0.5 + 0.5 * i / len(kept))
-        follow = table.yes.size <= (50 * SMALL if peak is plain else SMALL * (peak is rivals[0]))
+        follow = table.yes.size <= SMALL * (50 if peak is plain else 3 if peak is rivals[0] else 0)
         parts.append(peak.figures(asked, follow=follow))
     estimates, lows, highs = np.moveaxis(np.array(parts), -1, 0)
     # One random-effect fit can make a test perfect, so rivals are averaged by their likelihood.
