@@ -92,9 +92,9 @@ def lag_one(series: Array) -> Array:
     """The correlation of each entry with the next along the first axis, held to [0, 0.99]. NaN is a gap."""
     seen = ~np.isnan(series)
     centred = np.where(seen, series - np.nansum(series, axis=0) / np.maximum(seen.sum(axis=0), 1), 0)
-    length = np.hypot.reduce(centred)
-    unit = centred / np.where(length > 0, length, 1)
-    return np.asarray(np.clip(np.sum(unit[1:] * unit[:-1], axis=0), 0, 0.99))
+    centred /= np.maximum(abs(centred).max(axis=0, initial=0), np.finfo(float).tiny)  # or squares could overflow
+    together, alone = np.sum(centred[1:] * centred[:-1], axis=0), np.sum(centred**2, axis=0)
+    return np.asarray(np.clip(together / np.maximum(alone, 1), 0, 0.99))
 
 
 def stretches(n: Array | int, lag: Array) -> Array:

@@ -130,6 +130,14 @@ def test_four_sensors_report_the_worse_of_two_explanations():
     assert report.rules.sd["best single sensor"] ** 2 == pytest.approx(4, rel=0.1)
 
 
+def test_hints_of_many_shared_errors_raise_the_top_of_the_interval():
+    families = np.kron(np.eye(3), np.ones((3, 3)))  # three sensors of each of three makes
+    table = exact(100 * (np.eye(9) + 0.5 * families), 60)  # too few rows to prove all nine pairs
+    report = audit.sensors(table.drop(columns="truth"), fit_gain=False)
+    assert "Cannot tell how good" in report.headline
+    assert report.fused_sd_interval[1] == pytest.approx(np.sqrt(100 * (9 + 0.5 * 27)) / 9)  # the plain mean's true sd
+
+
 def test_the_best_single_sensor_is_the_best_one_present():
     table = exact(np.diag([9, 1, 4]))
     table.loc[::2, "b"] = np.nan

@@ -206,6 +206,18 @@ def test_a_slow_error_under_a_fast_one_is_no_fault():
         assert not run(rig(2000, seed) + size * slow.sub(slow.truth, axis=0), "truth").faults
 
 
+@both_ways
+def test_independent_random_walks_are_seldom_blamed(reference):
+    alarms = []
+    for seed in range(30):
+        table = rig(1000, seed)
+        walks = 0.05 * np.random.default_rng([1, seed]).normal(size=(1000, 5)).cumsum(axis=0)
+        table[list("abcde")] += walks * SD
+        report = run(table, reference)
+        alarms.append([bool(report.correlated_pairs), bool(report.faults)])
+    assert np.mean(alarms, axis=0).max() < 0.17  # 5% and three standard errors
+
+
 def test_overwhelming_evidence_counts_even_in_a_short_record():
     table = rig(365, rho=0.98, memory=0.9)
     table.loc[250:, "e"] += 60

@@ -68,7 +68,7 @@ def _scaled(values: Array) -> Array:
     scaled = np.full(values.shape, np.nan, order="F")
     for column, out in zip(values.T, scaled.T):
         if (seen := column[~np.isnan(column)]).size:
-            low, middle, high = np.quantile(seen, [0.1, 0.5, 0.9])
+            low, middle, high = np.quantile(seen, [0.1, 0.5, 0.9], overwrite_input=True)
             out[:] = (column - middle) / (high - low or np.mean(abs(seen - middle)) or 1)
     sample = np.nan_to_num(scaled[:: max(len(scaled) // 5000, 1)]).clip(-1, 1)
     agreement = sample.T @ sample
@@ -182,7 +182,7 @@ def _gross_runs(error: Array, consensus: Array, sd: float) -> list[slice]:
     rows = np.flatnonzero(~np.isnan(error))
     size, level = abs(error[rows]), consensus[rows]
     off = size > OFF * sd
-    if off.all() or not off.any():
+    if off.all() or size @ size <= GROSS**2 * np.sum(size[~off] ** 2):
         return []
     starts, stops = np.flatnonzero(np.diff(off, prepend=False, append=False)).reshape(-1, 2).T
     # An error that grows with the quantity is no fault, nor is a miss far beyond where the line was seen to hold.
@@ -194,7 +194,7 @@ def _gross_runs(error: Array, consensus: Array, sd: float) -> list[slice]:
     rest = error.copy()
     for run in runs:
         rest[run] = 0
-    return runs if np.hypot.reduce(size, initial=0) > GROSS * np.hypot.reduce(rest[rows], initial=0) else []
+    return runs if size @ size > GROSS**2 * np.nansum(rest**2) else []
 
 
 def _kind(error: Array) -> Change:
