@@ -162,12 +162,16 @@ def _best_starts(values: Array, counts: Array, n_zones: int) -> Array:
     cost = (moment * offset).cumsum(axis=1) - moment.cumsum(axis=1) ** 2 / np.maximum(size, 1)
     cost = np.where(size > 0, cost, np.inf).T.copy()  # [last, first]
 
-    least, choices = cost[:, 0], []
+    # by_length[last, k] is the cost of the zone of k + 1 values that ends at last. The first zone is dealt with.
+    lasts = np.arange(len(values))
+    firsts = np.maximum(lasts[:, None] - lasts, 0)
+    by_length = np.where(firsts > 0, np.take_along_axis(cost, firsts, axis=1), np.inf)
+    least, choices, longest = cost[:, 0], [], len(values)
     for _ in range(n_zones - 1):  # least[last] is the best cost of covering values up to last, with one more zone
-        options = cost[:, 1:] + least[:-1]
+        options = by_length[:, :longest] + least[firsts[:, :longest] - 1]
         choice = options.argmin(axis=1)
-        least = options[np.arange(len(values)), choice]
-        choices.append(choice + 1)
+        least, longest = options[lasts, choice], choice.max() + 1  # more zones never lengthen the last one
+        choices.append(lasts - choice)
 
     starts = [len(values)]
     for choice in reversed(choices):
