@@ -116,8 +116,7 @@ def interval(resampled: Array, degrees_of_freedom: Values, confidence: float, *,
     standard error is proportional, and the high end is found with the standard error that would hold there,
     to first order.
     """
-    level = _checks.single("confidence", _checks.real("confidence", confidence))
-    _checks.require(0 < level < 1, "confidence", "lie strictly between 0 and 1", level)
+    level = _checks.single("confidence", _checks.level("confidence", confidence))
     reach = special.stdtrit(degrees_of_freedom, (1 + level) / 2) * standard_error(resampled)
     stretch = 1 + reach / np.where(np.asarray(scale) > 0, scale, np.inf)
     return np.stack([resampled[0] - reach, resampled[0] + reach * stretch])

@@ -408,8 +408,5 @@ def test_the_table_misses_no_argument():
 @pytest.mark.parametrize("call", CALLS, ids=repr)
 def test_a_bad_argument_is_refused_by_name_or_answered_cleanly(call):
     assert not nan_fields(call.run())
-    cases = list(spoiled_calls(call))
-    if call.function is tracking.phd_filter:  # it overflows, with a warning, on a model or readings above 1e154
-        cases = [(fault, bad) for fault, bad in cases if "huge beyond squaring" not in fault]
-    complaints = [f"{fault}: {found}" for fault, bad in cases if (found := complaint(bad, fault))]
+    complaints = [f"{fault}: {found}" for fault, bad in spoiled_calls(call) if (found := complaint(bad, fault))]
     assert not complaints, "\n".join(complaints)

@@ -57,8 +57,7 @@ def low_rank(table: ArrayLike, *, kinds: Sequence[str], rank: int, penalty: floa
     values, kinds = checked(table, kinds)
     rank = int(_checks.single("rank", _checks.count("rank", rank, least=0)))
     penalty = _checks.single("penalty", _checks.non_negative("penalty", penalty))
-    if loss not in ("typed", "quadratic"):
-        raise ValueError(f"loss must be 'typed' or 'quadratic', but got {loss!r}")
+    _checks.choice("loss", loss, ("typed", "quadratic"))
     columns = [encode(column, kind) for column, kind in zip(values.T, kinds)]
     edges = np.cumsum([0, *(column.coordinates.shape[1] for column in columns)])
     _checks.require(edges[-1] <= MOST_COORDINATES, "table", f"need at most {MOST_COORDINATES} coordinates", edges[-1])

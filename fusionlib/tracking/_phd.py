@@ -66,6 +66,7 @@ class Census(Result):
         return Result.__repr__(replace(self, intensities=())).rpartition("\n")[0]
 
 
+@_checks.no_overflow("model, readings and the counts")
 def phd_filter(
     model: LinearModel,
     *sensors: Scans,
