@@ -30,8 +30,8 @@ sphinx:
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_ipywidgets_js: {}  # the default loads them from a CDN
-    nb_code_prompt_show: Show the drawing code
-    nb_code_prompt_hide: Hide the drawing code
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     nb_merge_streams: true
     html_context:
       default_mode: auto
