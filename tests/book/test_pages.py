@@ -73,9 +73,10 @@ def solutions_are_folded_with_their_code(page, source):
     solutions = page.locator(".tag_solution")
     assert solutions.count() == source.count('"solution"')
     assert not any(solution.is_visible() for solution in solutions.all())
-    for summary in page.locator("details:has(> .tag_solution) > summary").all():
-        summary.dispatch_event("click")
-    assert all(solution.locator(".cell_output").is_visible() for solution in solutions.all())
+    for fold in page.locator("details:has(> .tag_solution)").all():
+        fold.locator("> summary").dispatch_event("click")
+        assert fold.locator(".cell_output").last.is_visible()
+    assert all(solution.is_visible() for solution in solutions.all())
 
 
 def pictures_and_folds_have_names_for_a_screen_reader(page):
