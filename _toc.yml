@@ -38,13 +38,15 @@ parts:
       - file: chapters/20-not-a-probability
       - file: chapters/21-geometry-of-uncertainty
       - file: chapters/22-not-all-numbers
+  - caption: In closing
+    chapters:
+      - file: chapters/limits
   - caption: Your own data
     chapters:
       - file: chapters/audit-your-sensors
       - file: chapters/audit-your-tests
   - caption: Look-up
     chapters:
-      - file: chapters/limits
       - file: docs/notation
       - file: docs/api
       - file: docs/data
