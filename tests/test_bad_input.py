@@ -143,7 +143,7 @@ CALLS = [
     Call(collocation.identifiable, n_sensors=4, correlated=[(0, 1)]),
     Call(collocation.jackknife, readings=COLLOCATED[:, :4], correlated=[(0, 1)], fit_gain=True),
     Call(collocation.sparsest, readings=COLLOCATED, fit_gain=False),
-    Call(collocation.summarise, readings=COLLOCATED, n_blocks=5),
+    Call(collocation.summarise, readings=COLLOCATED),
     Call(collocation.triple, readings=COLLOCATED[:, :3], confidence=0.9),
     Call(
         combining.approximate_errors,

@@ -158,13 +158,12 @@ def test_very_noisy_sensors_do_not_count_towards_the_guarantee():
 
 
 @quiet
-@pytest.mark.parametrize("n_blocks", [4, 10])
-def test_intervals_widen_when_errors_outlast_a_block(n_blocks):
+def test_intervals_widen_when_errors_outlast_a_block():
     rng, hits = np.random.default_rng(0), []
     for _ in range(300):
         noise = signal.lfilter([np.sqrt(1 - 0.98**2)], [1, -0.98], rng.normal(size=(665, 3)), axis=0)[300:]
         noise[rng.random(noise.shape) < 0.1] = np.nan
-        found = collocation.from_differences(collocation.summarise(noise, n_blocks=n_blocks))
+        found = collocation.from_differences(noise)
         low, high = np.hstack([found.noise_var_interval - 1, found.offset_interval[:, 1:]])
         hits.append((low <= 0) & (high >= 0))
     assert np.mean(hits) > 0.9  # ten blocks taken as independent cover 77%

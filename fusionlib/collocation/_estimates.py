@@ -87,9 +87,9 @@ def extended(readings: ArrayLike | Summary, *, correlated: Pairs = (), confidenc
     """What are the gain, offset and noise of each of three or more sensors?
 
     The ratio of two gains is cov(i, k) / cov(j, k), for any third sensor k whose noise is unrelated to theirs.
-    The rest is `from_differences` on the rescaled readings. The graph of uncorrelated pairs must be connected as
-    well as `identifiable`. Every sensor must clearly follow the signal, and the first most of all: if a gain
-    cannot be told from zero, the estimates that depend on it are unreliable, and so are their intervals.
+    The rest is `from_differences` on the rescaled readings. The graph of uncorrelated pairs must be `identifiable`,
+    and connected too, which fixes the gains' signs. Every sensor must clearly follow the signal, and the first most
+    of all: if a gain cannot be told from zero, the estimates that depend on it are unreliable, as are their intervals.
 
     >>> rng = np.random.default_rng(0)
     >>> readings = rng.normal(0, 9, (5000, 1)) * [1, 2, 3, -1] + rng.normal(size=(5000, 4))

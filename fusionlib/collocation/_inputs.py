@@ -12,7 +12,7 @@ from .._arrays import Array
 
 Pairs: TypeAlias = Iterable[tuple[Hashable, Hashable]]
 
-MOST_SENSORS, MOST_BLOCKS, LEAST_ROWS = 40, 50, 10
+MOST_SENSORS, LEAST_ROWS = 40, 10
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,32 +28,28 @@ class Summary:
         return f"Summary of {self.n_rows} rows from {len(self.names)} sensors"
 
 
-def summarise(readings: ArrayLike, *, n_blocks: int = _resampling.N_BLOCKS) -> Summary:
+def summarise(readings: ArrayLike) -> Summary:
     """Read a table once, so that any number of models can be fitted to it at no further cost in rows.
 
     `readings` is (rows, sensors), in time order, with 3 to 40 sensors. NaN is a gap, assumed to say nothing about
     the noise. Rows with under two readings are dropped. Noise below about a millionth of the signal's sd is lost to
     rounding, except in `from_differences` on the table itself.
 
-    Intervals come from leaving out each of `n_blocks` runs of rows (4 to 50), and widen if the errors outlast a run.
+    Intervals come from leaving out each of ten runs of rows, and widen if the errors outlast a run.
     In simulations of 365 rows, where each error has correlation 0.9 with the last, 95% intervals cover 95% of the
-    time. At 0.98 they cover 90% to 93%, and the variance is a quarter too low. At 0.995, when an error lasts for half
-    the record and passes for an offset, they cover 83%. A sensor that appears in only a few blocks widens the
-    intervals of all.
+    time. At 0.98 they cover 93% (88% for the noisiest of sds 1, 2 and 3), and the variance is a quarter too low.
+    At 0.995, when an error lasts for half the record and passes for an offset, they cover 85% (80%). A sensor that
+    appears in only a few blocks widens the intervals of all.
 
     >>> summarise(np.arange(60).reshape(20, 3))
     Summary of 20 rows from 3 sensors
     """
-    return summary_of(readings, n_blocks=n_blocks)
+    return summary_of(readings)
 
 
-def summary_of(
-    readings: ArrayLike | Summary, *, n_blocks: int = _resampling.N_BLOCKS, cancel_signal: bool = False
-) -> Summary:
+def summary_of(readings: ArrayLike | Summary, *, cancel_signal: bool = False) -> Summary:
     if isinstance(readings, Summary):
         return readings
-    runs = _checks.single("n_blocks", _checks.count("n_blocks", n_blocks, least=4))
-    _checks.require(runs <= MOST_BLOCKS, "n_blocks", f"be {MOST_BLOCKS} or fewer", runs)
     table = _checks.table("readings", readings, missing=True)
     n = table.shape[1]
     if n < 3:
@@ -73,7 +69,7 @@ def summary_of(
         table = table - np.take_along_axis(table, present.argmax(axis=1)[:, None], axis=1)
     try:
         with np.errstate(over="raise", invalid="raise"):
-            moments = _resampling.moments(table, int(runs))
+            moments = _resampling.moments(table)
     except FloatingPointError:
         raise ValueError("readings has a variance that overflows: change the units") from None
     tiny = table[:, np.einsum("iii->i", moments.cov[0]) < np.finfo(float).tiny]
