@@ -15,6 +15,11 @@ def log(value: Array) -> Array:
         return np.log(value)
 
 
+def entropy(p: Array) -> Array:
+    """The entropy of a yes/no event, in nats."""
+    return scipy.special.entr(p) - scipy.special.xlog1py(1 - p, -p)
+
+
 def log_joint(prevalence: Array, if_present: Array, if_absent: Array) -> tuple[Array, Array]:
     """log P(state, outcome) for the state present, and for it absent."""
     with np.errstate(divide="ignore"):

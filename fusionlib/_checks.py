@@ -135,6 +135,10 @@ def single(name: str, array: Array) -> float:
     return float(array)
 
 
+def single_count(name: str, value: ArrayLike, *, least: int = 1) -> int:
+    return int(single(name, count(name, value, least=least)))
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, but got {value!r}")

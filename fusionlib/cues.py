@@ -19,8 +19,8 @@ __all__ = ["joint_posterior", "posterior", "posterior_bounds"]
 def posterior(*, prevalence: ArrayLike, sensitivity: ArrayLike, specificity: ArrayLike) -> Values:
     """How probable is the target when every cue fires, if the cues are independent given the state?
 
-    Posterior odds = prior odds × Π sensitivity / (1 − specificity). This needs independence both when the
-    target is present and when it is absent.
+    Posterior odds = p/(1 − p) × Π sᵢ/fᵢ, for prevalence p, sensitivities sᵢ and false-alarm rates
+    fᵢ = 1 − specificity. This needs independence both when the target is present and when it is absent.
 
     `sensitivity` and `specificity` have one entry for each cue along their last axis; a lone number is one
     cue. Their other axes broadcast with `prevalence`.
@@ -47,10 +47,10 @@ def posterior_bounds(
 ) -> tuple[Values, Values]:
     """How low and how high can the target's probability be when every cue fires?
 
-    If k cues fire at rates r₁ ... rₖ, all fire together at a rate from max(0, 1 − Σ(1 − rᵢ)) to min rᵢ
-    (Fréchet's bounds). By default that is all that is assumed, with the target present and with it absent;
-    either flag replaces one range by the product of the rates. Returns (low, high), and no narrower interval
-    holds. Shapes are as in `posterior`.
+    With the target present, cues of sensitivities sᵢ all fire together at a rate from max(0, 1 − Σ(1 − sᵢ)) to
+    min sᵢ (Fréchet's bounds). With it absent, the same holds for the false-alarm rates fᵢ. By default that is all
+    that is assumed; either flag replaces one range by the product of the rates. Returns (low, high), and no
+    narrower interval holds. Shapes are as in `posterior`.
 
     >>> bounds = posterior_bounds(prevalence=0.1, sensitivity=[0.9, 0.8], specificity=[0.9, 0.8])
     >>> np.round(bounds, 4).tolist()
@@ -78,32 +78,32 @@ def posterior_bounds(
 
 
 def joint_posterior(readings: ArrayLike, prior: ArrayLike, *, noise_sd: ArrayLike) -> Array:
-    """How probable is each combination of k yes/no states, given a noisy reading of each?
+    """How probable is each combination of n yes/no states, given a noisy reading of each?
 
     Each state is 0 or 1, and its sensor adds independent Gaussian noise. The posterior is proportional to
     the prior times Π exp(−(reading − state)² / (2 noise_sd²)).
 
-    `prior` is a table of shape (2,) * k, with index 1 for "yes". `readings` is (..., k), where NaN is a missing
+    `prior` is a table of shape (2,) * n, with index 1 for "yes". `readings` is (..., n), where NaN is a missing
     reading, and `noise_sd` is positive: one number, or one for each sensor. The result is (..., 2, ..., 2).
 
     >>> joint_posterior([0.5, np.nan], [[0.41, 0.49], [0.09, 0.01]], noise_sd=0.4).round(2).tolist()
     [[0.41, 0.49], [0.09, 0.01]]
     """
     table = _checks.distribution("prior", prior)
-    k = table.ndim
-    if k == 0 or table.shape != (2,) * k:
+    n = table.ndim
+    if n == 0 or table.shape != (2,) * n:
         raise ValueError(f"prior must have one axis of length 2 for each state, but has shape {table.shape}")
     values = np.atleast_1d(_checks.real("readings", readings, missing=True))
-    if values.shape[-1] != k:
-        raise ValueError(f"readings must have a column for each of the {k} states, but has shape {values.shape}")
+    if values.shape[-1] != n:
+        raise ValueError(f"readings must have a column for each of the {n} states, but has shape {values.shape}")
     sd = _checks.positive("noise_sd", noise_sd)
-    if sd.shape not in ((), (k,)):
-        raise ValueError(f"noise_sd must be one number or one for each of the {k} sensors, but has shape {sd.shape}")
+    if sd.shape not in ((), (n,)):
+        raise ValueError(f"noise_sd must be one number or one for each of the {n} sensors, but has shape {sd.shape}")
 
     with np.errstate(over="ignore"):
         log_ratio = np.clip(np.where(np.isnan(values), 0, values - 0.5) / sd / sd, -1e300, 1e300)
     # Score against the likeliest combination, so that one sharp sensor does not drown the others' digits.
-    states = np.indices(table.shape).reshape(k, -1)
+    states = np.indices(table.shape).reshape(n, -1)
     best = log_ratio > 0
     for _ in range(2):  # the second pass matters if the prior rules out what a sharp sensor reads
         log_likelihood = (log_ratio * ~best) @ states - (log_ratio * best) @ (1 - states)

@@ -88,10 +88,10 @@ def roc(*, sensitivity: ArrayLike, specificity: ArrayLike, vote: bool = False) -
 
     combine = np.convolve if vote else np.outer
     present, absent = np.ones(1), np.ones(1)
-    for (s, q), size in zip(kinds, sizes, strict=True):  # among equal sensors, only the count of yeses matters
+    for (s, silence), size in zip(kinds, sizes, strict=True):  # among equal sensors, only the count of yeses matters
         yeses = np.arange(size + 1)
         present = combine(present, scipy.stats.binom.pmf(yeses, size, s)).ravel()
-        absent = combine(absent, scipy.stats.binom.pmf(size - yeses, size, q)).ravel()
+        absent = combine(absent, scipy.stats.binom.pmf(size - yeses, size, silence)).ravel()
 
     order = np.flatnonzero(present + absent)[::-1]
     if not vote:
@@ -103,24 +103,27 @@ def roc(*, sensitivity: ArrayLike, specificity: ArrayLike, vote: bool = False) -
 def chernoff_information(*, if_present: ArrayLike, if_absent: ArrayLike) -> float:
     """By how many halvings does each further sensor cut the chance of a wrong decision, in the long run?
 
-    C = −log₂ min Σ p^λ q^(1−λ), over λ from 0 to 1, where p and q are the probabilities of each possible report
-    with a target and without. With n independent sensors the least error is at most 2^(−nC), and no larger
-    exponent holds for all n. The two tables have the same shape, and each sums to 1.
+    C = −log₂ min Σ P(z | 1)^t P(z | 0)^(1 − t), over t from 0 to 1, where each possible report z has probability
+    P(z | 1) with a target (`if_present`) and P(z | 0) without (`if_absent`). With n independent sensors the least
+    error is at most 2^(−nC), and no larger exponent holds for all n. The two tables have the same shape, and each
+    sums to 1.
 
     >>> round(chernoff_information(if_present=[0.1, 0.9], if_absent=[0.9, 0.1]), 4)
     0.737
     """
-    p, q = _checks.distribution("if_present", if_present), _checks.distribution("if_absent", if_absent)
-    if p.shape != q.shape:
-        raise ValueError(f"if_present and if_absent must have the same shape, but have {p.shape} and {q.shape}")
+    present, absent = _checks.distribution("if_present", if_present), _checks.distribution("if_absent", if_absent)
+    if present.shape != absent.shape:
+        raise ValueError(
+            f"if_present and if_absent must have the same shape, but have {present.shape} and {absent.shape}"
+        )
     _checks.same_order(if_present=if_present, if_absent=if_absent)
-    shared = (p > 0) & (q > 0)
+    shared = (present > 0) & (absent > 0)
     if not shared.any():
         return np.inf
-    log_p, log_q = np.log(p[shared]), np.log(q[shared])
+    log_present, log_absent = np.log(present[shared]), np.log(absent[shared])
 
     def log_overlap(tilt: float) -> float:
-        return float(np.logaddexp.reduce(tilt * log_p + (1 - tilt) * log_q))
+        return float(np.logaddexp.reduce(tilt * log_present + (1 - tilt) * log_absent))
 
     inside = optimize.minimize_scalar(log_overlap, bounds=(0, 1), method="bounded", options={"xatol": 1e-10}).fun
     return float(max(0, -inside, -log_overlap(0), -log_overlap(1)) / NATS_PER_BIT)
@@ -129,25 +132,27 @@ def chernoff_information(*, if_present: ArrayLike, if_absent: ArrayLike) -> floa
 def fano_error(*, information: ArrayLike, n_identities: ArrayLike) -> Values:
     """How often must any recogniser be wrong, given this many bits about M equally likely identities?
 
-    Fano's inequality says that the error rate e obeys H(e) + e log₂(M − 1) ≥ log₂ M − I. This is the least such e,
-    and is 0 once I reaches log₂ M. An upper bound on I still gives a true floor. The arguments broadcast.
+    Fano's inequality says that the chance q of a wrong answer obeys H(q) + q log₂(M − 1) ≥ log₂ M − I. This is the
+    least such q, and is 0 once I reaches log₂ M. An upper bound on I still gives a true floor. The arguments broadcast.
 
     >>> round(fano_error(information=4, n_identities=256), 4)
     0.3805
     """
-    bits, m = _checks.together(
+    bits, n_classes = _checks.together(
         information=_checks.non_negative("information", information, infinite=True),
         n_identities=_checks.count("n_identities", n_identities),
     )
 
-    def doubt(error: Array, m: Array) -> Array:
+    def doubt(error: Array, n_classes: Array) -> Array:
         """The most entropy that this error rate can leave, in nats."""
-        return special.entr(error) - special.xlog1py(1 - error, -error) + special.xlogy(error, m - 1)
+        return _binary.entropy(error) + special.xlogy(error, n_classes - 1)
 
-    guessing = 1 - 1 / m
-    left = np.clip(np.log(m) - bits * NATS_PER_BIT, 0, doubt(guessing, m))
-    root = elementwise.find_root(lambda e, m, left: doubt(e, m) - left, (0, guessing), args=(m, left)).x
-    return plain(np.select([bits >= np.log2(m), bits == 0], [0, guessing], root))
+    guessing = 1 - 1 / n_classes
+    left = np.clip(np.log(n_classes) - bits * NATS_PER_BIT, 0, doubt(guessing, n_classes))
+    root = elementwise.find_root(
+        lambda q, n_classes, left: doubt(q, n_classes) - left, (0, guessing), args=(n_classes, left)
+    ).x
+    return plain(np.select([bits >= np.log2(n_classes), bits == 0], [0, guessing], root))
 
 
 def _rates(sensitivity: ArrayLike, specificity: ArrayLike) -> tuple[Array, Array]:

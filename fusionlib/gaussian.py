@@ -123,9 +123,9 @@ def fuse(
 def posterior(observation: ArrayLike, noise_cov: ArrayLike, *, prior_cov: ArrayLike) -> Posterior:
     """How well can these sensors pin down a Gaussian state with several components?
 
-    The readings are Z = AX + N. Each row of A (`observation`) is the mixture that one sensor reads, X has
-    covariance V (`prior_cov`), and N is Gaussian and independent of X. Then cov = (V⁻¹ + AᵀΣ⁻¹A)⁻¹,
-    gain = cov · AᵀΣ⁻¹ and information = ½ log₂(det V / det cov). None depends on the values read.
+    The readings are Z = GX + N. Each row of G (`observation`) is the mixture that one sensor reads, X has
+    covariance V (`prior_cov`), and N is Gaussian and independent of X. Then `cov` is P = (V⁻¹ + GᵀΣ⁻¹G)⁻¹,
+    `gain` is K = PGᵀΣ⁻¹ and `information` is ½ log₂(det V / det P). None depends on the values read.
 
     `observation` is (n, d), `noise_cov` (n, n) and `prior_cov` (d, d). Each may be a stack, and the leading
     axes broadcast. The gain is (..., d, n). Both covariances may be singular, with rounding treated as in

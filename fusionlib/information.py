@@ -7,7 +7,6 @@ amount by which seeing one quantity lowers the entropy of another, on average.
 from collections.abc import Sequence
 
 import numpy as np
-import scipy  # loads scipy.special on first use, which many callers never reach
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike
 
@@ -22,13 +21,13 @@ NATS_PER_BIT = np.log(2)
 def binary_entropy(prevalence: ArrayLike) -> Values:
     """How uncertain is a yes/no state?
 
-    H = −p log₂ p − (1 − p) log₂(1 − p), for a `prevalence` p of any shape.
+    H(p) = −p log₂ p − (1 − p) log₂(1 − p), for a `prevalence` p of any shape.
 
     >>> binary_entropy(0.5)
     1.0
     """
     p = _checks.probability("prevalence", prevalence)
-    return plain((scipy.special.entr(p) - scipy.special.xlog1py(1 - p, -p)) / NATS_PER_BIT + 0.0)
+    return plain(_binary.entropy(p) / NATS_PER_BIT + 0.0)
 
 
 def mutual_information(
@@ -65,7 +64,8 @@ def mutual_information(
 def gaussian_in_gaussian_noise(*, prior_var: ArrayLike, noise_var: ArrayLike) -> Values:
     """How much does one noisy reading tell about a Gaussian quantity?
 
-    I = ½ log₂(1 + prior_var / noise_var), for independent Gaussian noise. The arguments broadcast.
+    I = ½ log₂(1 + v/σ²), for a `prior_var` v and independent Gaussian noise of variance σ² (`noise_var`).
+    The arguments broadcast.
 
     >>> round(gaussian_in_gaussian_noise(prior_var=3, noise_var=1), 4)
     1.0

@@ -1,10 +1,10 @@
 """A Boolean report and a real reading of one quantity.
 
-A hidden state U is +1 or −1 with equal chances, and the quantity is X = U + W with W ~ N(0, 1), so
-Var X = 2. The Boolean report Z₁ is U, flipped with probability q (`flip_prob`). The real reading is
-Z₂ = X + N with N ~ N(0, τ²), where τ is `noise_sd`. The flip, W and N are independent. Below, v = 1 + τ².
+A hidden state U is +1 or −1 with equal chances, and the quantity is X = U + W with W standard Gaussian,
+so Var X = 2. The Boolean report Z₁ is U, flipped with probability q (`flip_prob`). The real reading is
+Z₂ = X + N with N Gaussian, of sd σ (`noise_sd`). The flip, W and N are independent. Lengths are in units of W's sd.
 
-Lengths are in units of W's standard deviation.
+Below, w = σ²/(1 + σ²) is the weight that the state gets against the reading, and Û = E[U | z₁, z₂].
 """
 
 from dataclasses import dataclass, field
@@ -46,8 +46,8 @@ class Limits(Result):
 def limits(*, flip_prob: ArrayLike, noise_sd: ArrayLike) -> Limits:
     """How much does the Boolean report add to the real reading?
 
-    MMSE = τ²/v + (τ²/v)² E[1 − m²], where m = E[U | observations], and the gain in information is
-    H(Z₁ | Z₂) − H(Z₁ | X). The averages are integrated to rounding error. The arguments broadcast.
+    MMSE = w + w² E[1 − Û²], and the gain in information is H(Z₁ | Z₂) − H(Z₁ | X). The averages are integrated
+    to rounding error. The arguments broadcast.
 
     >>> limits(flip_prob=0.1, noise_sd=1)
     Limits
@@ -80,7 +80,8 @@ def limits(*, flip_prob: ArrayLike, noise_sd: ArrayLike) -> Limits:
 def posterior_mean(boolean: ArrayLike, real: ArrayLike, *, flip_prob: ArrayLike, noise_sd: ArrayLike) -> Values:
     """What is the best estimate of X from the two observations?
 
-    E[X | z₁, z₂] = (z₂ + τ²m)/v, with m = tanh(z₂/v + ½ z₁ ln((1 − q)/q)).
+    X̂ = (1 − w)z₂ + wÛ, with Û = tanh(L/2). Here L = z₁ ln((1 − q)/q) + 2z₂/(1 + σ²) is the natural logarithm
+    of the odds that U = +1.
 
     `boolean` is +1 and −1, or True and False. Anything else is refused, the number 0 included, since it
     could mean "no" or "no report". NaN in `real` is a missing reading. The arguments broadcast.
@@ -97,8 +98,8 @@ def posterior_density(
 ) -> Values:
     """How probable is each value of X, given the two observations?
 
-    The density is a mixture of two Gaussians with variance τ²/v, centred on (z₂ ± τ²)/v and weighted
-    (1 ± m)/2. The arguments are as in `posterior_mean`, except that `noise_sd` must be positive.
+    The density is a mixture of two Gaussians with variance w, centred on (1 − w)z₂ ± w and weighted
+    (1 ± Û)/2. The arguments are as in `posterior_mean`, except that `noise_sd` must be positive.
 
     >>> round(posterior_density(0.75, boolean=1, real=0.5, flip_prob=0, noise_sd=1), 4)
     0.5642
@@ -119,12 +120,12 @@ def _model(flip_prob: ArrayLike, noise_sd: ArrayLike) -> dict[str, Array]:
 
 
 def _trust_and_doubt(noise_sd: Array) -> tuple[Array, Array]:
-    """1/v and τ²/v: the shares of the estimate that go to the reading and to the state."""
+    """1 − w and w: the shares of the estimate that go to the reading and to the state."""
     return 1 / (1 + noise_sd**2), noise_sd**2 / (1 + noise_sd**2)
 
 
 def _update(boolean: ArrayLike, real: ArrayLike, flip_prob: ArrayLike, noise_sd: ArrayLike) -> tuple[Array, ...]:
-    """The log-odds that U = +1, the reading's part z₂/v of the estimate, and the state's share τ²/v."""
+    """The log-odds L that U = +1, the reading's part (1 − w)z₂ of the estimate, and the state's share w."""
     report, reading, q, sd = _checks.together(
         boolean=_signs(boolean), real=_checks.real("real", real, missing=True), **_model(flip_prob, noise_sd)
     )
@@ -144,12 +145,12 @@ def _signs(boolean: ArrayLike) -> Array:
 
 
 def _reading_log_odds(trust: Array) -> Array:
-    """2Z₂/v at each node, given U = +1. By symmetry the averages need no other case."""
+    """2Z₂/(1 + σ²) at each node, given U = +1. By symmetry the averages need no other case."""
     return 2 * trust + 2 * np.sqrt(trust) * _NODES
 
 
 def _state_variance(q: Array, trust: Array) -> Array:
-    """E[1 − m²], over a true report and a flipped one."""
+    """E[1 − Û²], over a true report and a flipped one."""
     true, flipped = (_reading_log_odds(trust) + sign * special.logit(q) for sign in (-1, 1))
     return ((1 - q) * np.cosh(true / 2) ** -2 + q * np.cosh(flipped / 2) ** -2) @ _WEIGHTS
 

@@ -1,8 +1,8 @@
 """Sensors in the plane whose noise is correlated with their nearest neighbours'.
 
 Join each sensor to its nearest neighbour. The result is a forest, and the noise is a Gauss-Markov field
-on it: sensors joined by an edge of length d have correlation g(d), correlations multiply along a path, and
-different trees are independent. The function g (`correlation`) takes and returns arrays.
+on it: sensors joined by an edge of length d have correlation ρ(d), correlations multiply along a path, and
+different trees are independent. The function ρ (`correlation`) takes and returns arrays.
 
 Where neighbours tie, as on a regular grid, the model has several valid forests. One is chosen that does not
 depend on the order of the sensors.
@@ -27,15 +27,15 @@ _PLACES = 48  # nodes for each coordinate, when averaging over the square
 
 
 def place(n_sensors: int, *, beta: float = 1.0, rng: np.random.Generator | int) -> Array:
-    """Where do sensors land when scattered on a square with one unit of area for each?
+    """Where do n sensors land when scattered on a square with one unit of area for each?
 
-    Each coordinate is √n_sensors times a Beta(β, β) draw: β = 1 is uniform, a larger β crowds the middle
-    and a smaller β the edges. `rng` is a generator or a seed. The result is (n_sensors, 2).
+    Each coordinate is √n times a Beta(β, β) draw: β = 1 is uniform, a larger β crowds the middle
+    and a smaller β the edges. `rng` is a generator or a seed. The result is (n, 2).
 
     >>> place(100, rng=0).shape
     (100, 2)
     """
-    n = int(_checks.single("n_sensors", _checks.count("n_sensors", n_sensors)))
+    n = _checks.single_count("n_sensors", n_sensors)
     _checks.fits_in_memory("n_sensors", 2.0 * n)
     shape = _checks.single("beta", _checks.positive("beta", beta))
     return np.sqrt(n) * _checks.generator(rng).beta(shape, shape, size=(n, 2))
@@ -75,34 +75,34 @@ def edges(positions: ArrayLike) -> Array:
 def mahalanobis_sq(positions: ArrayLike, correlation: Correlation, *, noise_sd: ArrayLike) -> Values:
     """How far apart are "every sensor reads 0" and "every sensor reads 1", measured against the noise?
 
-    δ² = 1ᵀΣ⁻¹1 = (p − 2 Σ g/(1 + g)) / noise_sd², summed over the edges, for p sensors. It is exact, and
-    takes time near-linear in p. `positions` is (p, coordinates). `noise_sd` is common to all the sensors;
+    δ² = 1ᵀΣ⁻¹1 = (n − waste)/σ² for n sensors, where each edge adds 2ρ/(1 + ρ) to the waste. It is exact, and
+    takes time near-linear in n. `positions` is (n, coordinates). `noise_sd` σ is common to all the sensors;
     an array of values gives an array of answers.
 
     >>> mahalanobis_sq([[0, 0], [1, 0]], lambda d: 0.25 * d, noise_sd=1)
     1.6
     """
     sd = _checks.non_negative("noise_sd", noise_sd)
-    n_sensors, _, g = _field(positions, correlation)
+    n_sensors, _, rho = _field(positions, correlation)
     with np.errstate(divide="ignore", over="ignore"):
-        return plain((n_sensors - 2 * _overlap(g).sum()) / sd / sd)
+        return plain((n_sensors - 2 * _overlap(rho).sum()) / sd / sd)
 
 
 def noise_cov(positions: ArrayLike, correlation: Correlation, *, noise_sd: float) -> Array:
     """What is the covariance of the noise at every pair of sensors?
 
-    It is noise_sd² times the product of g along the path between them, or 0 if there is none.
-    The result is a dense (p, p) matrix, so p is limited to 10,000.
+    It is σ² (`noise_sd` squared) times the product of ρ along the path between them, or 0 if there is none.
+    The result is a dense (n, n) matrix, so n is limited to 10,000.
 
     >>> noise_cov([[0], [1], [3]], lambda d: 0.5 / d, noise_sd=1).tolist()
     [[1.0, 0.5, 0.125], [0.5, 1.0, 0.25], [0.125, 0.25, 1.0]]
     """
     sd = _checks.single("noise_sd", _checks.non_negative("noise_sd", noise_sd))
-    n_sensors, ends, g = _field(positions, correlation)
+    n_sensors, ends, rho = _field(positions, correlation)
     _checks.require(n_sensors <= MAX_DENSE_SENSORS, "positions", f"have at most {MAX_DENSE_SENSORS:,} rows", n_sensors)
     cov = np.eye(n_sensors)
     tree_of = np.arange(n_sensors)
-    for (left, right), along_edge in zip(ends, g):
+    for (left, right), along_edge in zip(ends, rho):
         # This edge joins two trees, and every path between them runs through it.
         lefts, rights = np.flatnonzero(tree_of == tree_of[left]), np.flatnonzero(tree_of == tree_of[right])
         across = along_edge * np.outer(cov[lefts, left], cov[right, rights])
@@ -115,19 +115,19 @@ def noise_cov(positions: ArrayLike, correlation: Correlation, *, noise_sd: float
 def redundancy(correlation: Correlation, *, beta: ArrayLike = 1.0) -> Values:
     """What share of a large network's sensors is wasted on correlated noise?
 
-    For sensors scattered by `place`, δ² tends to p(1 − ζ)/noise_sd² as p grows, and this returns
+    For sensors scattered by `place`, δ² tends to n(1 − ζ)/σ² as n grows, and this returns
 
-    ζ = 2 E ∫ φ(r/√f(V)) · 2πr (exp(−πr²) − ½ exp(−ωr²)) dr,
+    ζ = 2 E ∫ φ(r/√h(u)) · 2πr (exp(−πr²) − ½ exp(−ωr²)) dr,
 
-    where φ = g/(1 + g), V is drawn from the placement density f on the unit square, and ω = 4π/3 + √3/2.
-    It is good to about eight decimals if g is smooth, and about two if g jumps. `beta` has any shape.
+    where φ = ρ/(1 + ρ), u is drawn from the placement density h on the unit square, and ω = 4π/3 + √3/2.
+    It is good to about eight decimals if ρ is smooth, and about two if ρ jumps. `beta` has any shape.
 
     >>> round(redundancy(lambda d: 0.5 * np.exp(-d / 2)), 4)
     0.3809
     """
     shapes = _checks.positive("beta", beta)
     _checks.require((shapes >= 0.01) & (shapes <= 1e6), "beta", "lie between 0.01 and 1,000,000", shapes)
-    # Each place on the square gets its own shift of the grid in log r, so that a jump in g averages out.
+    # Each place on the square gets its own shift of the grid in log r, so that a jump in ρ averages out.
     log_r, step = np.linspace(-11, 1.4, 156, retstep=True)
     shifts = np.arange(_PLACES**2).reshape(_PLACES, _PLACES, 1) * np.sqrt(2) % 1
     r = np.exp(log_r + step * shifts)
@@ -137,8 +137,8 @@ def redundancy(correlation: Correlation, *, beta: ArrayLike = 1.0) -> Values:
     def for_shape(shape: float) -> float:
         log_density, weight = _beta_rule(shape)
         spacing = np.exp(np.clip(-np.add.outer(log_density, log_density) / 2, -200, 200))
-        g = _evaluate(correlation, (spacing[..., None] * r).ravel())
-        return 2 * weight @ np.vecdot(_overlap(g).reshape(r.shape), edge_weight) @ weight
+        rho = _evaluate(correlation, (spacing[..., None] * r).ravel())
+        return 2 * weight @ np.vecdot(_overlap(rho).reshape(r.shape), edge_weight) @ weight
 
     return plain(np.vectorize(for_shape, otypes=[float])(shapes))
 
@@ -165,12 +165,12 @@ def _field(positions: ArrayLike, correlation: Correlation) -> tuple[int, Array, 
 def _evaluate(correlation: Correlation, distances: Array) -> Array:
     if not callable(correlation):
         raise ValueError(f"correlation must be a function of distance, but got {correlation!r}")
-    g = _checks.real("correlation", correlation(distances))
-    if g.shape not in ((), distances.shape):
-        raise ValueError(f"correlation must return one value for each distance, but returned shape {g.shape}")
-    _checks.require((g > -1) & (g <= 1), "correlation", "return values above -1 and at most 1", g)
-    return np.broadcast_to(g, distances.shape)
+    rho = _checks.real("correlation", correlation(distances))
+    if rho.shape not in ((), distances.shape):
+        raise ValueError(f"correlation must return one value for each distance, but returned shape {rho.shape}")
+    _checks.require((rho > -1) & (rho <= 1), "correlation", "return values above -1 and at most 1", rho)
+    return np.broadcast_to(rho, distances.shape)
 
 
-def _overlap(g: Array) -> Array:
-    return g / (1 + g)
+def _overlap(rho: Array) -> Array:
+    return rho / (1 + rho)

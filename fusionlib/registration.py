@@ -35,7 +35,7 @@ class Similarity(Result):
     """The root-mean-square distance from each fix to its fitted position."""
 
     def apply(self, map_positions: ArrayLike) -> Array:
-        """The ground positions of (n, d) points on the map."""
+        """The ground positions of (n, axes) points on the map."""
         points = _checks.table("map_positions", map_positions)
         n_axes = self.rotation.shape[-1]
         _checks.require(points.shape[1] == n_axes, "map_positions", f"have {n_axes} columns", points.shape[1])
@@ -48,9 +48,9 @@ def fit(map_positions: ArrayLike, *, fixes: ArrayLike, noise_cov: ArrayLike | No
     This is least squares, weighted by the inverse of `noise_cov` if you give it, and so maximum likelihood for
     Gaussian errors. Without `noise_cov` the errors are taken as independent and equally large.
 
-    `map_positions` is (n, d) with d at least 2, `fixes` is (n, d) or a stack (..., n, d), and `noise_cov` is (n, n) and
-    not singular. Use one unit on every axis, so metres and not degrees. A mirrored map, such as an image whose rows
-    count downwards, must be flipped first: it shows as a large `misfit`.
+    `map_positions` is (n, axes) with two or more axes, `fixes` is the same or a stack (..., n, axes), and `noise_cov`
+    is (n, n) and not singular. Use one unit on every axis, so metres and not degrees. A mirrored map, such as an
+    image whose rows count downwards, must be flipped first: it shows as a large `misfit`.
 
     NaN in `fixes` is one missing coordinate, such as a height, and the rest of that fix still counts. The complete
     fixes must be enough for a fit of their own, from which a local search takes in the partial ones.
@@ -143,8 +143,8 @@ def scale_sd(map_positions: ArrayLike, *, noise_sd: float | None = None, noise_c
 
     This is the Cramér–Rao bound for Gaussian errors, which `fit` attains when it is small beside the scale.
     Give either `noise_sd`, for independent errors, or `noise_cov`, as in `fit`. For independent errors it is
-    σ / √(sum of squared distances from the points' centre). It is in ground units for each map unit, so points
-    given in ground units yield the relative error. Pass only the points that have a complete fix.
+    1/√J, with J = Σ tₖ²/σ², where tₖ is the distance of point k from the points' centre. It is in ground units for
+    each map unit, so points given in ground units yield the relative error. Pass only points with a complete fix.
 
     >>> round(scale_sd([[0, 0], [1000, 0]], noise_sd=2), 5)
     0.00283

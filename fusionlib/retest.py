@@ -45,9 +45,9 @@ def gaussian_tests(
 ) -> Tests:
     """What do n numerical tests tell, if part of the noise may be the same in all of them?
 
-    The state is +1 (condition) or −1, and each test adds two Gaussian noises. One, with sd a (`subject_sd`),
-    is `shared` by all the tests or fresh for each. The other, with sd b (`test_sd`), is always fresh. The mean
-    of the results holds all that they tell, and has variance a² + b²/n if shared or (a² + b²)/n if not.
+    The state is +1 (condition) or −1, and each test adds two Gaussian noises. The subject's noise is `shared` by
+    all the tests or fresh for each. The test's noise is always fresh. The mean of the results holds all that they
+    tell. Its variance is subject_sd² + test_sd²/n if shared, and (subject_sd² + test_sd²)/n if not.
     All arguments but `shared` broadcast.
 
     >>> gaussian_tests(prevalence=0.5, subject_sd=1, test_sd=1, n_tests=2, shared=False)
@@ -55,13 +55,13 @@ def gaussian_tests(
       information  0.4859 bits
       bayes_error  0.1587
     """
-    p, a, b, n = _checks.together(
+    p, subject, test, n = _checks.together(
         prevalence=_checks.probability("prevalence", prevalence),
         subject_sd=_checks.non_negative("subject_sd", subject_sd),
         test_sd=_checks.non_negative("test_sd", test_sd),
         n_tests=_checks.count("n_tests", n_tests),
     )
-    sd = np.hypot(a if _checks.flag("shared", shared) else a / np.sqrt(n), b / np.sqrt(n))
+    sd = np.hypot(subject if _checks.flag("shared", shared) else subject / np.sqrt(n), test / np.sqrt(n))
     with np.errstate(divide="ignore", invalid="ignore"):
         shift = special.logit(p) * sd / 2  # how far the prior moves the threshold, in sds
         error = p * special.ndtr(-1 / sd - shift) + (1 - p) * special.ndtr(-1 / sd + shift)
@@ -80,7 +80,7 @@ def binary_tests(
     """What do n yes/no tests of one subject tell?
 
     Given the true state, the number of positives is binomial, or beta-binomial if any two results have a
-    `correlation` above 0 (and at most 1). The posterior follows by Bayes's rule. `n_tests` is one number,
+    `correlation` ρ above 0 (and at most 1). The posterior follows by Bayes's rule. `n_tests` is one number,
     from 0 to 100,000, and the other arguments broadcast.
 
     >>> binary_tests(prevalence=0.01, sensitivity=0.9, specificity=0.95, n_tests=2)
@@ -110,8 +110,8 @@ def decision_cost(
 ) -> Values:
     """What does the best decision cost, on average, after n yes/no tests of one subject?
 
-    A false alarm costs 1 and a miss costs `cost_ratio`. The answer is the sum, over the number of positives k,
-    of min(cost_ratio · P(condition, k), P(no condition, k)). The other arguments are as in `binary_tests`.
+    A false alarm costs 1 and a miss costs c (`cost_ratio`). The answer is the sum, over the number of positives k,
+    of min(c · P(condition, k), P(no condition, k)). The other arguments are as in `binary_tests`.
 
     >>> round(decision_cost(prevalence=0.01, sensitivity=0.9, specificity=0.95, n_tests=0, cost_ratio=20), 4)
     0.2
@@ -127,7 +127,7 @@ def winning_prevalences(
     """With two kits and two people, at which prevalences is it best to test one of them twice?
 
     The kits are allotted in advance, and results are independent given the true state. Write s for the
-    sensitivity, f = 1 − specificity < s, and t = cost_ratio · p/(1 − p), where `cost_ratio` is the cost of a
+    sensitivity, f = 1 − specificity < s, and t = cp/(1 − p), where c (`cost_ratio`) is the cost of a
     miss over that of a false alarm. Testing one person twice costs strictly less exactly when
 
     (f/s)² < t < f(2 − f)/(s(2 − s))  or  (1 − f²)/(1 − s²) < t < ((1 − f)/(1 − s))².
@@ -137,20 +137,22 @@ def winning_prevalences(
     >>> np.round(winning_prevalences(sensitivity=0.9, specificity=0.95), 4).tolist()
     [[0.0031, 0.0897], [0.84, 0.989]]
     """
-    s, c, ratio = _checks.together(
+    s, quiet, c = _checks.together(
         sensitivity=_checks.probability("sensitivity", sensitivity),
         specificity=_checks.probability("specificity", specificity),
         cost_ratio=_checks.positive("cost_ratio", cost_ratio),
     )
-    _checks.require(s + c > 1, "sensitivity + specificity", "exceed 1, as in any test better than chance", s + c)
-    f = 1 - c
+    _checks.require(
+        s + quiet > 1, "sensitivity + specificity", "exceed 1, as in any test better than chance", s + quiet
+    )
+    f = 1 - quiet
 
     def prevalence(numerator: Array, denominator: Array) -> Values:
-        return plain(numerator / (numerator + ratio * denominator))
+        return plain(numerator / (numerator + c * denominator))
 
     return (
         (prevalence(f**2, s**2), prevalence(f * (2 - f), s * (2 - s))),
-        (prevalence(1 - f**2, 1 - s**2), prevalence(c**2, (1 - s) ** 2)),
+        (prevalence(1 - f**2, 1 - s**2), prevalence(quiet**2, (1 - s) ** 2)),
     )
 
 
@@ -162,10 +164,10 @@ def _count_model(
     n_tests: int,
 ) -> tuple[Array, Array, Array]:
     """The prevalence, and log P(k positives) with and without the condition, with k along the last axis."""
-    n = int(_checks.single("n_tests", _checks.count("n_tests", n_tests, least=0)))
+    n = _checks.single_count("n_tests", n_tests, least=0)
     _checks.require(n <= MAX_TESTS, "n_tests", f"be at most {MAX_TESTS:,}", n)
     rates = _checks.probabilities(
         prevalence=prevalence, sensitivity=sensitivity, specificity=specificity, correlation=correlation
     )
-    p, s, c, rho = (rate[..., None] for rate in rates)
-    return p, _binary.count_log_likelihood(s, 1 - s, rho, n), _binary.count_log_likelihood(1 - c, c, rho, n)
+    p, s, quiet, rho = (rate[..., None] for rate in rates)
+    return p, _binary.count_log_likelihood(s, 1 - s, rho, n), _binary.count_log_likelihood(1 - quiet, quiet, rho, n)

@@ -117,10 +117,11 @@ def look(prior: ArrayLike, *, detection_prob: ArrayLike) -> Look:
 def allocate(prior: ArrayLike, *, total_effort: ArrayLike, sweep_rate: ArrayLike = 1.0) -> Plan:
     """How should a limited effort be spread, for the best chance of finding the target?
 
-    Effort e in the target's cell finds it with probability 1 − exp(−r e), where r is the `sweep_rate`: one
-    number, or an array of the prior's shape. By default, effort is counted in sweeps of one cell. Koopman's plan
-    is e = max(0, ln(p r / λ) / r), with λ set so that the efforts sum to `total_effort`. It assumes that effort
-    divides freely and that travel costs nothing. If no cell is both possible and searchable, nothing is spent.
+    Effort e in the target's cell finds it with probability 1 − exp(−r e), where r is the detection rate
+    (`sweep_rate`): one number, or an array of the prior's shape. By default, effort is counted in sweeps of one cell.
+    Koopman's plan gives a cell of prior p the effort e = max(0, ln(p r / λ) / r), with λ set so that the efforts sum
+    to `total_effort`. It assumes that effort divides freely and that travel costs nothing. If no cell is both
+    possible and searchable, nothing is spent.
 
     For an array of totals, its axes come first in the results. The solution is exact.
 
@@ -139,7 +140,7 @@ def allocate(prior: ArrayLike, *, total_effort: ArrayLike, sweep_rate: ArrayLike
 def success_prob(prior: ArrayLike, *, effort: ArrayLike, sweep_rate: ArrayLike = 1.0) -> Values:
     """How likely is this plan to find the target?
 
-    Σ p (1 − exp(−r e)), in the terms of `allocate`. `effort` has the prior's shape, after any leading axes that
+    S = Σ p (1 − exp(−r e)), in the terms of `allocate`. `effort` has the prior's shape, after any leading axes that
     hold several plans. Pass a plan that was made for another prior to see what that belief costs.
 
     >>> round(success_prob([0.5, 0.3, 0.2], effort=[1, 0, 0]), 4)

@@ -108,24 +108,24 @@ def test_disagreement_against_its_definition():
 
 
 @pytest.mark.parametrize(
-    ("p1", "p2", "second", "rho"), [(30, 30, 2, 0.3), (10, 60, 0, 0), (50, 10, 1, -0.6), (20, 20, 2, -0.8)]
+    ("n1", "n2", "second", "rho"), [(30, 30, 2, 0.3), (10, 60, 0, 0), (50, 10, 1, -0.6), (20, 20, 2, -0.8)]
 )
-def test_approximation_against_training(p1, p2, second, rho):
-    rng, n = np.random.default_rng(0), 200
-    labels, means, cov = np.arange(n) % 2, np.zeros((2, p1 + p2)), np.eye(p1 + p2)
-    means[1, [0, p1]], cov[0, p1], cov[p1, 0] = [2, second], rho, rho
+def test_approximation_against_training(n1, n2, second, rho):
+    rng, m = np.random.default_rng(0), 200
+    labels, means, cov = np.arange(m) % 2, np.zeros((2, n1 + n2)), np.eye(n1 + n2)
+    means[1, [0, n1]], cov[0, n1], cov[n1, 0] = [2, second], rho, rho
     errors = []
-    for noise in rng.multivariate_normal(means[0], cov, size=(60, n), method="cholesky"):
+    for noise in rng.multivariate_normal(means[0], cov, size=(60, m), method="cholesky"):
         table = means[labels] + noise
-        whole, a, b = (lda.train(part, labels) for part in [table, table[:, :p1], table[:, p1:]])
-        weights = np.array([whole.weights, np.r_[a.weights, b.weights], np.r_[a.weights, np.zeros(p2)]])
+        whole, a, b = (lda.train(part, labels) for part in [table, table[:, :n1], table[:, n1:]])
+        weights = np.array([whole.weights, np.r_[a.weights, b.weights], np.r_[a.weights, np.zeros(n2)]])
         rules = lda.Rule(weights, np.array([whole.threshold, a.threshold + b.threshold, a.threshold]))
         errors.append(lda.rule_error(rules, class_means=means, noise_cov=cov))
     found = combining.approximate_errors(
-        n_first=p1, n_second=p2, n_train=n, first_mahalanobis_sq=4, second_mahalanobis_sq=second**2, correlation=rho
+        n_first=n1, n_second=n2, n_train=m, first_mahalanobis_sq=4, second_mahalanobis_sq=second**2, correlation=rho
     )
     gap = abs(np.mean(errors, axis=0) - [found.early, found.late, found.first_alone])
-    assert np.all(gap < 4 * stats.sem(errors) + 0.5 / n)  # the approximation drops terms of order 1/n
+    assert np.all(gap < 4 * stats.sem(errors) + 0.5 / m)  # the approximation drops terms of order 1/m
 
 
 @given(second=st.floats(0, 4), rho=st.floats(-0.9, 0.9))

@@ -21,29 +21,29 @@ def examples(rng, n_rows, n_sensors):
     return rng.normal(size=(n_rows, n_sensors)) + rng.normal(size=(n_rows, 1)) + labels[:, None], labels
 
 
-def expected(p, n, separation):
-    return lda.expected_error(n_sensors=p, n_train=n, mahalanobis_sq=separation)
+def expected(n, m, separation):
+    return lda.expected_error(n_sensors=n, n_train=m, mahalanobis_sq=separation)
 
 
-def error_by_gauss_rules(p, n, separation):
-    """E Φ(−δC/(2√(1 + 1/n))), with 24 Gauss nodes for each of the four independent variables in C."""
+def error_by_gauss_rules(n, m, separation):
+    """E Φ(−δC/(2√(1 + 1/m))), with 24 Gauss nodes for each of the four independent variables in C."""
 
     def beta_rule(a, b):
         nodes, weights = special.roots_jacobi(24, b - 1, a - 1)
         return (nodes + 1) / 2, weights
 
-    k, alpha = np.arange(24), (p - 3) / 2
+    k, alpha = np.arange(24), (n - 3) / 2
     gamma, vectors = linalg.eigh_tridiagonal(2 * k + alpha + 1, np.sqrt(k * (k + alpha))[1:])
     rules = [
         special.roots_hermitenorm(24),
         (2 * gamma, vectors[0] ** 2),
-        beta_rule((n - p) / 2, (p - 1) / 2),
-        beta_rule((p - 2) / 2, (p - 2) / 2) if p > 2 else (np.array([0, 1]), np.ones(2)),
+        beta_rule((m - n) / 2, (n - 1) / 2),
+        beta_rule((n - 2) / 2, (n - 2) / 2) if n > 2 else (np.array([0, 1]), np.ones(2)),
     ]
     z, q, b, t = np.ix_(*(nodes for nodes, _ in rules))
-    x = z + np.sqrt(separation * n) / 2
+    x = z + np.sqrt(separation * m) / 2
     cosine = (x * np.sqrt(b) + (2 * t - 1) * np.sqrt(q * (1 - b))) / np.sqrt(x**2 + q)
-    error = special.ndtr(-np.sqrt(separation / (1 + 1 / n)) * cosine / 2)
+    error = special.ndtr(-np.sqrt(separation / (1 + 1 / m)) * cosine / 2)
     for _, weights in reversed(rules):
         error = error @ weights / weights.sum()
     return error
@@ -54,32 +54,32 @@ def test_the_expected_error_agrees_with_gauss_rules_to_eight_digits(sizes):
     assert_allclose(expected(*sizes), error_by_gauss_rules(*sizes), rtol=1e-8)
 
 
-@pytest.mark.parametrize(("p", "n"), [(2, 4), (3, 6), (3, 10), (8, 10), (20, 30), (98, 100)])
+@pytest.mark.parametrize(("n", "m"), [(2, 4), (3, 6), (3, 10), (8, 10), (20, 30), (98, 100)])
 @pytest.mark.parametrize("separation", [1e13, 1e24])
-def test_a_tiny_expected_error_keeps_eight_digits(p, n, separation):
+def test_a_tiny_expected_error_keeps_eight_digits(n, m, separation):
     """For large δ only a rule at nearly a right angle to the best one errs, which gives a power law."""
-    m, reach = n - p, np.sqrt(separation / (1 + 2 / n)) / 2
-    half_moment = 2 ** (m / 2 - 1) * special.gamma((m + 1) / 2) / np.sqrt(np.pi)
-    power_law = 2 / m * half_moment / special.beta(m / 2, (p - 1) / 2) / reach**m
-    assert_allclose(expected(p, n, separation), power_law, rtol=1e-8)
+    spare, reach = m - n, np.sqrt(separation / (1 + 2 / m)) / 2
+    half_moment = 2 ** (spare / 2 - 1) * special.gamma((spare + 1) / 2) / np.sqrt(np.pi)
+    power_law = 2 / spare * half_moment / special.beta(spare / 2, (n - 1) / 2) / reach**spare
+    assert_allclose(expected(n, m, separation), power_law, rtol=1e-8)
 
 
-@pytest.mark.parametrize(("n", "digits"), [(6, 8), (1000, 8), (10**5, 8), (10**8, 6)])
-def test_identical_classes_give_a_coin_toss_and_distant_ones_no_error(n, digits):
-    p = [1, 2, 3, n // 2, n - 2]
-    assert_allclose(expected(p, n, 0), 0.5, rtol=10.0**-digits)
-    assert_array_equal(expected(p, n, np.inf), 0)
+@pytest.mark.parametrize(("m", "digits"), [(6, 8), (1000, 8), (10**5, 8), (10**8, 6)])
+def test_identical_classes_give_a_coin_toss_and_distant_ones_no_error(m, digits):
+    n = [1, 2, 3, m // 2, m - 2]
+    assert_allclose(expected(n, m, 0), 0.5, rtol=10.0**-digits)
+    assert_array_equal(expected(n, m, np.inf), 0)
 
 
-@pytest.mark.parametrize(("p", "n"), [(1, 4), (2, 4), (3, 6), (10, 12)])
-def test_the_expected_error_matches_rules_trained_on_very_few_examples(p, n):
-    noise = np.random.default_rng(0).normal(size=(2, 20_000, n // 2, p))
+@pytest.mark.parametrize(("n", "m"), [(1, 4), (2, 4), (3, 6), (10, 12)])
+def test_the_expected_error_matches_rules_trained_on_very_few_examples(n, m):
+    noise = np.random.default_rng(0).normal(size=(2, 20_000, m // 2, n))
     residuals, means = noise - noise.mean(axis=2, keepdims=True), noise.mean(axis=2)
     means[1, :, 0] += 2
     weights = np.linalg.solve((residuals.mT @ residuals).sum(axis=0), (means[1] - means[0])[..., None])[..., 0]
     threshold, spread = np.vecdot(weights, means.mean(axis=0)), np.linalg.norm(weights, axis=1)
     errors = (stats.norm.sf(threshold, 0, spread) + stats.norm.cdf(threshold, 2 * weights[:, 0], spread)) / 2
-    assert expected(p, n, 4) == pytest.approx(errors.mean(), abs=4 * stats.sem(errors))
+    assert expected(n, m, 4) == pytest.approx(errors.mean(), abs=4 * stats.sem(errors))
 
 
 def test_more_examples_lower_the_error_to_that_of_the_best_rule():
@@ -99,21 +99,21 @@ def test_the_approximation_becomes_exact_for_many_sensors_and_examples():
 
 
 def test_the_best_number_of_sensors_is_about_half_the_number_of_examples():
-    p = np.arange(45, 55)
-    assert p[lda.approximate_error(n_sensors=p, n_train=100, mahalanobis_sq=0.619 * p).argmin()] == 50
-    assert p[expected(p, 100, 0.619 * p).argmin()] == 49
+    n = np.arange(45, 55)
+    assert n[lda.approximate_error(n_sensors=n, n_train=100, mahalanobis_sq=0.619 * n).argmin()] == 50
+    assert n[expected(n, 100, 0.619 * n).argmin()] == 49
 
 
 def test_training_on_a_real_field_matches_the_shortcut_and_the_formula():
-    rng, p, n = np.random.default_rng(0), 8, 20
-    field = {"positions": network.place(p, rng=rng), "correlation": lambda d: np.exp(-d / 2) / 2, "noise_sd": 1}
+    rng, n, m = np.random.default_rng(0), 8, 20
+    field = {"positions": network.place(n, rng=rng), "correlation": lambda d: np.exp(-d / 2) / 2, "noise_sd": 1}
     cov, separation = network.noise_cov(**field), network.mahalanobis_sq(**field)
-    labels, means = np.arange(n) % 2, np.array([np.zeros(p), np.ones(p)])
-    tables = means[labels] + rng.multivariate_normal(np.zeros(p), cov, (600, n))
+    labels, means = np.arange(m) % 2, np.array([np.zeros(n), np.ones(n)])
+    tables = means[labels] + rng.multivariate_normal(np.zeros(n), cov, (600, m))
     real = [lda.rule_error(lda.train(table, labels), class_means=means, noise_cov=cov) for table in tables]
-    shortcut = [lda.simulated_errors(n_sensors=p, n_train=n, mahalanobis_sq=separation, rng=rng) for _ in tables]
+    shortcut = [lda.simulated_errors(n_sensors=n, n_train=m, mahalanobis_sq=separation, rng=rng) for _ in tables]
     assert stats.ks_2samp(real, shortcut).pvalue > 1e-4
-    assert expected(p, n, separation) == pytest.approx(np.mean(real), abs=4 * stats.sem(real))
+    assert expected(n, m, separation) == pytest.approx(np.mean(real), abs=4 * stats.sem(real))
 
 
 def test_each_point_of_a_simulated_curve_averages_to_the_formula():
@@ -127,7 +127,7 @@ def test_training_agrees_with_scikit_learn(rng, shrinkage):
     readings, labels = examples(rng, 30, 5)
     peer = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=shrinkage).fit(readings, labels)
     rule = lda.train(readings, labels, shrinkage=shrinkage)
-    # The peer divides its covariance by n, not n − 2.
+    # The peer divides its covariance by m, not m − 2.
     assert_allclose(np.r_[rule.weights, -rule.threshold] * 30 / 28, np.r_[peer.coef_[0], peer.intercept_], atol=1e-10)
 
 
@@ -175,9 +175,9 @@ def test_the_error_curve_agrees_with_a_scikit_learn_loop(n_train, n_sensors):
     rng = np.random.default_rng(0)
     (readings, labels), (test, test_labels) = examples(rng, n_train, n_sensors), examples(rng, 301, n_sensors)
     curve = lda.error_curve(readings, labels, test_readings=test, test_labels=test_labels)
-    for p in range(1, n_sensors + 1):
-        guesses = LinearDiscriminantAnalysis().fit(readings[:, :p], labels).predict(test[:, :p])
-        assert curve[p - 1] == pytest.approx(1 - balanced_accuracy_score(test_labels, guesses))
+    for n in range(1, n_sensors + 1):
+        guesses = LinearDiscriminantAnalysis().fit(readings[:, :n], labels).predict(test[:, :n])
+        assert curve[n - 1] == pytest.approx(1 - balanced_accuracy_score(test_labels, guesses))
 
 
 @given(generators)

@@ -241,7 +241,10 @@ def test_ospa_at_any_scale(unit):
         ({"cutoff": 0}, "cutoff"),
         ({"order": 0.5}, "order"),
         ({"truth": [1, 2]}, "truth must be a table"),
-        ({"truth": pd.DataFrame({"x": [0], "y": [3]}), "estimate": pd.DataFrame({"y": [3], "x": [0]})}, "same order"),
+        (
+            {"truth": pd.DataFrame({"x": [0], "y": [3]}), "estimate": pd.DataFrame({"y": [3], "x": [0]})},
+            "different orders",
+        ),
         ({"estimate": [[1, 2]]}, "estimate must have 1 column"),
         ({"truth": np.zeros((6000, 1)), "estimate": np.zeros((6000, 1))}, "limit"),
     ],

@@ -46,11 +46,17 @@ class Report:
     """Base of every audit's result: prints as text in a terminal and as HTML in a notebook."""
 
     title: str
+    """The report's heading."""
     columns: Sequence[Any]
+    """The names of the columns that were used."""
     n_rows: int
+    """How many rows were used."""
     notes: Sequence[str] = ()
+    """Sentences on how the table was read, and on what was left out."""
     headline: str
+    """The main finding."""
     answers: Sequence[Answer]
+    """One entry for each numbered question, with its `question`, `sentences` and `table` (or None)."""
 
     def _used(self) -> str:
         return f"Used {counted(self.n_rows, 'row')} of {listed(self.columns, most=60)}."

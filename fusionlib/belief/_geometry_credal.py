@@ -13,8 +13,6 @@ from .._arrays import Array
 from .._result import Result
 from ._mass import Mass, checked
 
-__all__ = ["ExpectationBounds", "credal_vertices", "expectation_bounds"]
-
 MOST_LABELS = 8
 
 
@@ -52,7 +50,7 @@ def expectation_bounds(mass: Mass, payoffs: ArrayLike | Mapping[Any, float]) -> 
 def credal_vertices(mass: Mass) -> Array:
     """Where are the corners of the credal set? Rank the labels, and give each set's mass to its first member.
 
-    There is a row for each of the n! rankings, in the order of ``itertools.permutations(mass.frame)``, and a column
+    There is a row for each of the M! rankings, in the order of ``itertools.permutations(mass.frame)``, and a column
     for each label. Rankings that reach the same corner repeat it, so that the mean row is the pignistic.
     More than 8 labels (40,320 rows) are refused; `expectation_bounds` needs no list of corners.
 

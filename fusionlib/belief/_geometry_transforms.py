@@ -1,6 +1,6 @@
 """Four ways, besides the pignistic, to stand one probability distribution in for a mass function.
 
-Below, bel(x) and pl(x) are the belief and plausibility of the single label x, and n is the size of the frame.
+Below, Bel(x) and Pl(x) are the belief and plausibility of the single label x, and M is the size of the frame.
 """
 
 import numpy as np
@@ -10,11 +10,9 @@ from .._arrays import Array
 from . import _sets
 from ._mass import Mass, checked
 
-__all__ = ["intersection_probability", "orthogonal_projection", "relative_belief", "relative_plausibility"]
-
 
 def relative_plausibility(mass: Mass) -> Array:
-    """What does the evidence make of a uniform prior? P(x) = pl(x) / Σ pl, in the order of ``mass.frame``.
+    """What does the evidence make of a uniform prior? P(x) = Pl(x) / Σ Pl, in the order of ``mass.frame``.
 
     It commutes with Dempster's rule: to transform a combination, multiply the sources' transforms and rescale.
     On three or more labels it can lie outside the credal set, as here, where "a" has belief 0.5.
@@ -28,7 +26,7 @@ def relative_plausibility(mass: Mass) -> Array:
 
 
 def relative_belief(mass: Mass) -> Array:
-    """What does the precise part of the evidence say? P(x) = bel(x) / Σ bel, in the order of ``mass.frame``.
+    """What does the precise part of the evidence say? P(x) = Bel(x) / Σ Bel, in the order of ``mass.frame``.
 
     Mass on larger sets is ignored, however much there is, so on three or more labels the result can lie outside
     the credal set. With no mass on any single label it is undefined, which is an error.
@@ -46,7 +44,7 @@ def relative_belief(mass: Mass) -> Array:
 def intersection_probability(mass: Mass) -> Array:
     """Which distribution goes the same fraction of the way from belief to plausibility for every label?
 
-    P(x) = bel(x) + β (pl(x) − bel(x)), with β = (1 − Σ bel) / Σ (pl − bel), in the order of ``mass.frame``.
+    P(x) = Bel(x) + β (Pl(x) − Bel(x)), with β = (1 − Σ Bel) / Σ (Pl − Bel), in the order of ``mass.frame``.
     A mass that is already a distribution is returned as it is, since every β then gives that answer.
     On five or more labels the result can break the bounds on a set of labels, and so leave the credal set.
 
@@ -56,7 +54,7 @@ def intersection_probability(mass: Mass) -> Array:
     """
     is_single = _sets.sizes(checked(mass)._codes) == 1
     beliefs = _by_label(mass, np.where(is_single, mass.masses, 0))
-    # Add up the undecided mass itself: 1 − Σ bel and pl − bel would lose their digits when it is small.
+    # Add up the undecided mass itself: 1 − Σ Bel and Pl − Bel would lose their digits when it is small.
     undecided = np.where(is_single, 0, mass.masses)
     gaps = _by_label(mass, undecided)
     shares = beliefs + undecided.sum() / gaps.sum() * gaps if gaps.any() else beliefs
@@ -66,7 +64,7 @@ def intersection_probability(mass: Mass) -> Array:
 def orthogonal_projection(mass: Mass) -> Array:
     """Which distribution is nearest? The one with the least Σ (P(A) − Bel(A))², over all events A.
 
-    P(x) = Σ m(A) [1/n + 2^(1 − k) (1[x in A] − k/n)], where k is the size of A, in the order of ``mass.frame``.
+    P(x) = Σ m(A) [1/M + 2^(1 − k) (1[x in A] − k/M)], where k is the size of A, in the order of ``mass.frame``.
     It is never negative, and on up to three labels it equals the pignistic. On more, a set of three or more
     leaks mass to the labels outside it, even those that the evidence rules out.
 

@@ -1,7 +1,7 @@
 """Draw one focal set from each source, independently. What is the distribution of their intersection?
 
 Listing every pair of sets only adds and multiplies, so it is accurate, but it is slow. The commonality
-q(A) = Σ m(B), over B ⊇ A, gives a short cut, since commonalities just multiply. But the way back to masses
+Q(A) = Σ m(B), over B ⊇ A, gives a short cut, since commonalities just multiply. But the way back to masses
 subtracts, which can invent focal sets and wipe out small ones. So each short cut here bounds its rounding error,
 and keeps only the masses that it can vouch for.
 """
@@ -111,7 +111,7 @@ def all_at_once(sources: list[Source], n_labels: int) -> Source | None:
     possible = log_q > -np.inf
     log_q[~possible] = np.finfo(float).min
 
-    # The way back, for m(A) / q(A). No superset has a larger q than A, so nothing here can overflow.
+    # The way back, for m(A) / Q(A). No superset has a larger Q than A, so nothing here can overflow.
     share, size = possible.astype(float), possible.astype(float)
     n_holding = _sets.over_supersets(in_use)
     for place in range(n_labels):
@@ -123,8 +123,8 @@ def all_at_once(sources: list[Source], n_labels: int) -> Source | None:
         possible[lacks] &= n_holding[lacks] > n_holding[has]
 
     share, size, log_q = share[possible], size[possible], log_q[possible]
-    error = EPSILON * (2 * n_labels * len(sources) + (12 + len(parts)) * abs(log_q))  # of log q
-    # An error in A's own q scales the answer. Only the supersets' part, size − 1, is made worse by cancelling.
+    error = EPSILON * (2 * n_labels * len(sources) + (12 + len(parts)) * abs(log_q))  # of log Q
+    # An error in A's own Q scales the answer. Only the supersets' part, size − 1, is made worse by cancelling.
     if np.any(share * ACCURACY <= 2 * error * (size - 1)):
         return None
     return np.flatnonzero(possible).astype(np.uint64), log_q + np.log(share)

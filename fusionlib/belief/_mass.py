@@ -10,8 +10,6 @@ from .. import _checks
 from .._arrays import Array
 from . import _sets
 
-__all__ = ["Mass", "pignistic"]
-
 SETS_SHOWN = 12
 BOOLEANS = (bool, np.bool_)
 
@@ -92,11 +90,11 @@ class Mass:
         return self._total(self._codes == _code(event, self._places))
 
     def belief(self, event: Any) -> float:
-        """How much of the evidence implies the event? The total mass of the sets inside it."""
+        """How much of the evidence implies the event? Its belief, Bel: the total mass of the sets inside it."""
         return self._total(self._codes & _code(event, self._places) == self._codes)
 
     def plausibility(self, event: Any) -> float:
-        """How much of the evidence allows the event? The total mass of the sets that meet it."""
+        """How much of the evidence allows the event? Its plausibility, Pl: the total mass of the sets that meet it."""
         return self._total(self._codes & _code(event, self._places) != 0)
 
     def _total(self, chosen: Array) -> float:

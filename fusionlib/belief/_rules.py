@@ -9,8 +9,6 @@ from . import _sets
 from ._intersect import Source, intersect
 from ._mass import Mass, checked, on_one_frame
 
-__all__ = ["combine", "conflict", "discount"]
-
 TOTAL_CONFLICT = (
     "masses are in total conflict: every label is ruled out by some source, so Dempster's rule has no answer. "
     "Discount the sources, or choose another rule"
@@ -54,12 +52,12 @@ def combine(masses: Iterable[Mass], *, rule: str = "dempster") -> Mass:
 
 
 def conflict(masses: Iterable[Mass]) -> float:
-    """How far do the sources contradict one another? The mass K that Dempster's rule drops.
+    """How far do the sources contradict one another? The mass κ that Dempster's rule drops.
 
-    K is the chance that one focal set from each source, drawn independently, have no label in common.
-    It is not a distance: a source can conflict with a copy of itself, and many sources push K towards 1.
-    It rounds to 1 when 1 − K is below about 1e-16, although `combine` still works there.
-    The limit on the number of focal sets is that of `combine`, and `sample_combination` does not estimate K.
+    κ is the chance that one focal set from each source, drawn independently, have no label in common.
+    It is not a distance: a source can conflict with a copy of itself, and many sources push κ towards 1.
+    It rounds to 1 when 1 − κ is below about 1e-16, although `combine` still works there.
+    The limit on the number of focal sets is that of `combine`, and `sample_combination` does not estimate κ.
 
     >>> coin = Mass({"heads": 0.5, "tails": 0.5}, frame=["heads", "tails"])
     >>> conflict([coin, coin])

@@ -11,8 +11,6 @@ from . import _sets
 from ._mass import Mass, on_one_frame
 from ._rules import TOTAL_CONFLICT
 
-__all__ = ["sample_combination"]
-
 MOST_SAMPLES = 10**7
 
 
@@ -26,7 +24,7 @@ def sample_combination(masses: Iterable[Mass], *, n_samples: int, rng: np.random
     The plain method draws one focal set from each source, and keeps their intersection unless it is empty.
     When conflict makes that slow, we first draw a label in proportion to the product of its plausibilities, then
     only sets that hold it. That counts an intersection once for each of its labels, so we keep it with probability
-    1 / size. The faster method is used, and on a frame of n labels it needs at most n tries a draw on average.
+    1 / size. The faster method is used, and on a frame of M labels it needs at most M tries a draw on average.
     Each try takes time in proportion to the number of sources. At most 10⁷ samples may be asked for.
 
     >>> sources = [Mass({side: 0.9, ("a", "b"): 0.1}, frame=["a", "b"]) for side in 50 * ["a", "b"]]
@@ -34,14 +32,14 @@ def sample_combination(masses: Iterable[Mass], *, n_samples: int, rng: np.random
     0.5
     """
     sources, rng = on_one_frame(masses), _checks.generator(rng)
-    wanted = int(_checks.single("n_samples", _checks.count("n_samples", n_samples)))
+    wanted = _checks.single_count("n_samples", n_samples)
     _checks.require(wanted <= MOST_SAMPLES, "n_samples", f"be at most {MOST_SAMPLES:,}", float(wanted))
 
     urns = [_Urns(mass, mass.members.T) for mass in sources]
     log_plausibility = np.sum([urn.log_totals for urn in urns], axis=0)
     if log_plausibility.max() == -np.inf:
         raise ValueError(TOTAL_CONFLICT)
-    # The plain method keeps 1 − K of its tries. Starting from a label keeps (1 − K) / Σ plausibility.
+    # The plain method keeps 1 − κ of its tries. Starting from a label keeps (1 − κ) / Σ plausibility.
     from_label = special.logsumexp(log_plausibility) < 0
     if not from_label:
         urns = [_Urns(mass, np.ones((1, len(mass.masses)), bool)) for mass in sources]

@@ -21,7 +21,8 @@ def cusum(evidence: ArrayLike) -> Array:
 
     S = max(0, previous S + evidence), from S = 0. If `evidence` is the log-likelihood ratio of each reading,
     changed against normal, S is that of the likeliest change time. For a rise of δ noise sds in Gaussian
-    readings z, standardised by their normal mean and sd, pass z − δ/2. For a fall, pass −z − δ/2.
+    readings z, standardised by their normal mean and sd, pass z − k, with the allowance k = δ/2. For a fall,
+    pass −z − k.
 
     Time runs down the first axis, and any others hold separate streams. NaN is a missing reading, which leaves
     S as it was. S is not reset by an alarm, so only its first crossing of a threshold has a `run_length`.
@@ -73,9 +74,9 @@ def _accumulate(evidence: Array) -> Array:
 def run_length(*, threshold: ArrayLike, allowance: ArrayLike, shift: ArrayLike) -> Values:
     """How many readings pass, on average, before a one-sided CUSUM raises its alarm?
 
-    The `cusum` of z − `allowance` starts at 0, and alarms when it exceeds `threshold`. The readings z are
-    independent and Gaussian, with sd 1 and mean `shift`. With ``shift=0`` the answer is the time to a false
-    alarm; otherwise it is the delay, counting the reading that raises the alarm.
+    The `cusum` of z − k starts at 0, and alarms when it exceeds h, for an `allowance` k and a `threshold` h. The
+    readings z are independent and Gaussian, with sd 1 and mean δ (`shift`). With ``shift=0`` the answer is the
+    time L to a false alarm; otherwise it is the delay, counting the reading that raises the alarm.
 
     The arguments are in noise sds, and broadcast. `threshold` may be up to 400. An integral equation is solved
     to about nine digits, however rare the alarm; an answer beyond the range of floats is infinite.

@@ -34,13 +34,14 @@ def approximate_errors(
 ) -> EarlyAndLate:
     """Roughly how often do early and late fusion err, when both are learned by plug-in LDA?
 
-    Two equally likely Gaussian classes are seen by two sources, with p₁ = `n_first` and p₂ = `n_second` readings
+    Two equally likely Gaussian classes are seen by two sources, with n₁ = `n_first` and n₂ = `n_second` readings
     and squared separations δ₁² and δ₂². The noises of the sources' two ideal scores have `correlation` ρ, strictly
-    between −1 and 1, and the sources share no other noise. There are n > p₁ + p₂ examples, half from each class.
+    between −1 and 1, and the sources share no other noise. There are m > n₁ + n₂ examples, half from each class.
 
     Early fusion is `lda.approximate_error` with δ² = δ₁² + (δ₂ − ρδ₁)²/(1 − ρ²). Late fusion errs with
-    probability Φ(−G/(2√V)), where kᵢ = n/(n − pᵢ), G = Σ kᵢδᵢ² and V = Σ kᵢ³(δᵢ² + 4pᵢ/n) + 2ρk₁k₂δ₁δ₂.
-    Both are best when n, p₁ and p₂ are large, and become exact as n grows. The arguments broadcast.
+    probability Φ(−gap/(2 sd)), where gap = Σ kᵢδᵢ², sd² = Σ kᵢ³(δᵢ² + 4nᵢ/m) + 2ρk₁k₂δ₁δ₂ and
+    kᵢ = m/(m − nᵢ). Both are best when m, n₁ and n₂ are large, and become exact as m grows.
+    The arguments broadcast.
 
     >>> approximate_errors(
     ...     n_first=20, n_second=20, n_train=60, first_mahalanobis_sq=4, second_mahalanobis_sq=4, correlation=0
@@ -50,7 +51,7 @@ def approximate_errors(
       late         0.1587
       first_alone  0.2398
     """
-    p1, p2, n, first, second, rho = _checks.together(
+    n1, n2, m, first, second, rho = _checks.together(
         n_first=_checks.count("n_first", n_first),
         n_second=_checks.count("n_second", n_second),
         n_train=_checks.count("n_train", n_train),
@@ -59,13 +60,13 @@ def approximate_errors(
         correlation=_checks.real("correlation", correlation),
     )
     _checks.require(abs(rho) < 1, "correlation", "lie strictly between -1 and 1", rho)
-    _checks.require(n > p1 + p2, "n_train", "exceed n_first + n_second for early fusion by plug-in LDA", n)
-    d1, d2, k1, k2 = np.sqrt(first), np.sqrt(second), n / (n - p1), n / (n - p2)
+    _checks.require(m > n1 + n2, "n_train", "exceed n_first + n_second for early fusion by plug-in LDA", m)
+    d1, d2, k1, k2 = np.sqrt(first), np.sqrt(second), m / (m - n1), m / (m - n2)
     joint = first + (d2 - rho * d1) ** 2 / ((1 - rho) * (1 + rho))
     gap = k1 * first + k2 * second
-    variance = k1**3 * (first + 4 * p1 / n) + k2**3 * (second + 4 * p2 / n) + 2 * rho * k1 * k2 * d1 * d2
+    variance = k1**3 * (first + 4 * n1 / m) + k2**3 * (second + 4 * n2 / m) + 2 * rho * k1 * k2 * d1 * d2
     return EarlyAndLate(
-        early=lda.approximate_error(n_sensors=p1 + p2, n_train=n, mahalanobis_sq=joint),
+        early=lda.approximate_error(n_sensors=n1 + n2, n_train=m, mahalanobis_sq=joint),
         late=plain(special.ndtr(-gap / (2 * np.sqrt(variance)))),
-        first_alone=lda.approximate_error(n_sensors=p1, n_train=n, mahalanobis_sq=first),
+        first_alone=lda.approximate_error(n_sensors=n1, n_train=m, mahalanobis_sq=first),
     )

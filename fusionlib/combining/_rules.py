@@ -21,9 +21,9 @@ def combine(posteriors: ArrayLike, *, rule: str, prior: ArrayLike | None = None,
     then scaled to sum to 1.
 
     Only the product is a posterior, and only if the sources are calibrated and independent given the class.
-    It needs the `prior` that the classifiers share, one probability for each class, so as to count it only
-    once. The other rules make no use of it. Probabilities below `floor` are first raised to it, which limits a
-    source's power of veto.
+    For n sources it is in proportion to Π P(x | zᵢ) / P(x)ⁿ⁻¹. So it needs the `prior` P(x) that the classifiers
+    share, one probability for each class, to count it only once. The other rules make no use of it.
+    Probabilities below `floor` are first raised to it, which limits a source's power of veto.
 
     `posteriors` is (..., sources, classes) and the answer is (..., classes). A source that is all NaN in
     some case is left out of that case. A case with no source, or with every class ruled out, is an error.
@@ -89,9 +89,10 @@ def mistakes(scores: ArrayLike, labels: ArrayLike) -> Values:
 def disagreement(posteriors: ArrayLike) -> Array:
     """How far is each source from the others?
 
-    This is the total variation distance, ½ Σ abs(p − q), between a source's probabilities p and the mean q of the
-    other sources', averaged over the cases. It runs from 0 to 1 and needs no labels. Weak sources disagree even
-    when healthy, so compare each with its own usual level. Two sources always score alike: blame takes three.
+    This is the total variation distance, ½ Σ abs(own − others) over the classes, between a source's probabilities
+    and the mean of the other sources', averaged over the cases. It runs from 0 to 1 and needs no labels. Weak sources
+    disagree even when healthy, so compare each with its own usual level. Two sources always score alike: blame
+    takes three.
 
     `posteriors` is (..., cases, sources, classes) and the answer is (..., sources). A source may be all NaN in
     some cases, and is judged on those that it shares with another.

@@ -10,9 +10,10 @@ from .._arrays import Array, Values, plain
 def mmse(*, n_sensors: ArrayLike, noise_var: ArrayLike, total_bits: ArrayLike, prior_var: ArrayLike) -> Values:
     """How well can equal sensors that cannot confer report a Gaussian quantity, on a shared budget of bits?
 
-    This is the quadratic Gaussian CEO problem. The least mean squared error D solves
-    R = ½ log₂(v/D) − (n/2) log₂(1 − (σ²/n)(1/D − 1/v)), where R (`total_bits`) is what all n sensors together
-    send for each value of the quantity. It may be fractional or infinite.
+    This is the quadratic Gaussian CEO problem. The least mean squared error P solves
+    1/P = 1/v + un/σ² and R = ½ log₂(v/P) − (n/2) log₂(1 − u), where u is the share of each sensor's precision
+    that gets through. R (`total_bits`) is what all n sensors together send for each value of the quantity, and may
+    be fractional or infinite. v is `prior_var` and σ² is `noise_var`.
 
     Errors are Gaussian and independent, and so are successive values of the quantity. The limit is approached
     by coding long blocks of readings; rounding one at a time does worse. The arguments broadcast.
@@ -24,21 +25,21 @@ def mmse(*, n_sensors: ArrayLike, noise_var: ArrayLike, total_bits: ArrayLike, p
     log_snr = np.log(n) + np.log(np.where(prior > 0, prior, 1)) - _binary.log(noise)
     budget = np.log(4) * bits
 
-    # Bisect on gain = log(v/D), which has no units. By 1500, D underflows whatever v is.
+    # Bisect on gain = log(v/P), which has no units. By 1500, P underflows whatever v is.
     low, high = np.zeros(n.shape), np.minimum(np.minimum(budget, np.logaddexp(0, log_snr)), 1500)
     for _ in range(62):
         gain = (low + high) / 2
         share_needed = np.exp(np.minimum(gain + _binary.log(-np.expm1(-gain)) - log_snr, 0))
         affordable = share_needed <= -np.expm1((gain - budget) / n)
         low, high = np.where(affordable, gain, low), np.where(affordable, high, gain)
-    shrink = np.exp(-high / 2)  # applied twice, since its square may underflow where D does not
+    shrink = np.exp(-high / 2)  # applied twice, since its square may underflow where P does not
     return plain(prior * shrink * shrink)
 
 
 def central_mmse(*, n_sensors: ArrayLike, noise_var: ArrayLike, total_bits: ArrayLike, prior_var: ArrayLike) -> Values:
     """How well could the same sensors do if they pooled their readings before spending the bits?
 
-    D = D₀ + (v − D₀) 2^(−2R), where D₀ = 1 / (1/v + n/σ²) is the error with unlimited bits.
+    P = P₀ + (v − P₀) 2^(−2R), where P₀ = 1 / (1/v + n/σ²) is the error with unlimited bits.
     Arguments and assumptions are as in `mmse`, which is never smaller.
 
     >>> round(central_mmse(n_sensors=4, noise_var=1, total_bits=4, prior_var=1), 4)

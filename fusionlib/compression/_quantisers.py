@@ -122,9 +122,9 @@ def quantise(readings: ArrayLike, quantiser: Quantiser) -> Values:
 
 
 def _n_levels(bits: int, most: int) -> int:
-    number = _checks.single("bits", _checks.count("bits", bits, least=0))
+    number = _checks.single_count("bits", bits, least=0)
     _checks.require(number <= most, "bits", f"be at most {most}", number)
-    return 1 << int(number)
+    return 1 << number
 
 
 def _midpoints(levels: Array) -> Array:

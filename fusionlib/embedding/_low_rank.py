@@ -55,7 +55,7 @@ def low_rank(table: ArrayLike, *, kinds: Sequence[str], rank: int, penalty: floa
     [8.5, 1.0]
     """
     values, kinds = checked(table, kinds)
-    rank = int(_checks.single("rank", _checks.count("rank", rank, least=0)))
+    rank = _checks.single_count("rank", rank, least=0)
     penalty = _checks.single("penalty", _checks.non_negative("penalty", penalty))
     _checks.choice("loss", loss, ("typed", "quadratic"))
     columns = [encode(column, kind) for column, kind in zip(values.T, kinds)]

@@ -16,7 +16,9 @@ class Barycentre(Result):
     """A distribution on a line, as point masses."""
 
     mean: float
+    """Its mean, which is the weighted mean of the sources' means."""
     sd: float
+    """Its standard deviation."""
     points: Array
     """The places, in order."""
     masses: Array

@@ -43,8 +43,9 @@ class MinimaxDetector(Result):
 def stable_detector(*, cost_a_as_b: ArrayLike, cost_b_as_a: ArrayLike) -> StableDetector:
     """How often should a blind detector say A, so that its cost does not depend on the prevalence p of A?
 
-    Saying A at rate d costs C_AB·p(1 − d) + C_BA·(1 − p)d, where C_AB (`cost_a_as_b`) is the cost of calling an A
-    a B. That is the same for every p at d = C_AB / (C_AB + C_BA). Right answers are free. The costs broadcast.
+    Calling an A a B is a miss, and costs c_miss (`cost_a_as_b`). The reverse is a false alarm, and costs c_false
+    (`cost_b_as_a`). Right answers are free. Saying A at rate d then costs c_miss·p(1 − d) + c_false·(1 − p)d, which
+    is the same for every p at d = c_miss / (c_miss + c_false). The costs broadcast.
 
     >>> stable_detector(cost_a_as_b=3, cost_b_as_a=1)
     StableDetector
@@ -68,7 +69,8 @@ def minimax_detector(
 
     `sensitivity` and `specificity` have one entry for each setting, in any order, with A as the positive class.
     We may choose at random among the settings and the two fixed answers. The best choice is where the convex hull
-    of the curve meets C_AB·(1 − sensitivity) = C_BA·(1 − specificity). Both costs must be positive.
+    of the curve meets c_miss·(1 − s) = c_false·f, for sensitivity s and false-alarm rate f = 1 − specificity.
+    The costs are as in `stable_detector`, and both must be positive.
 
     The rates are taken as true. If they were measured, the cost is optimistic: check it on fresh cases.
 

@@ -55,23 +55,23 @@ def power(
 ) -> Values:
     """What is the chance that `paired_test` finds the new system better, with a p-value up to `false_alarm_rate`?
 
-    On a random case, `fix_prob` is the chance that only the old system is wrong, and `break_prob` that only the new
-    one is. The answer is a sum over the number of such disagreements, of which a million may be expected at most.
-    The numbers broadcast.
+    On each of m cases (`n_cases`), only the old system is wrong with probability a (`fix_prob`), and only the new one
+    with probability b (`break_prob`). The answer is an exact sum over the number of such disagreements, whose mean
+    m(a + b) may be a million at most. The numbers broadcast.
 
     >>> round(power(100, fix_prob=0.03, break_prob=0.01), 3)
     0.035
     """
-    n, fix, brk, level = _checks.together(
+    m, fix, brk, level = _checks.together(
         n_cases=case_count(n_cases),
         fix_prob=_checks.probability("fix_prob", fix_prob),
         break_prob=_checks.probability("break_prob", break_prob),
         false_alarm_rate=_checks.level("false_alarm_rate", false_alarm_rate),
     )
     _checks.require(fix + brk <= 1 + _checks.ROUNDING, "fix_prob + break_prob", "not exceed 1", fix + brk)
-    expected = n * (fix + brk)
+    expected = m * (fix + brk)
     _checks.require(expected <= MOST_DISAGREEMENTS, "n_cases × (fix_prob + break_prob)", "not exceed 1e6", expected)
-    result: Values = plain(np.vectorize(_power, otypes=[float])(n, fix, brk, level))
+    result: Values = plain(np.vectorize(_power, otypes=[float])(m, fix, brk, level))
     return result
 
 
@@ -82,7 +82,7 @@ def cases_needed(
 
     The arguments and the size limit are those of `power`, which reaches `wanted_power` at the answer and not at one
     case fewer. When the systems disagree on a large share of cases, power rises in a sawtooth and may cross that level
-    more than once; the answer is then one of those crossings.
+    more than once; the answer is then one of those crossings. At the defaults it is roughly 2.8² (a + b)/(a − b)².
 
     >>> cases_needed(fix_prob=1, break_prob=0)  # six heads in a row
     6
@@ -93,28 +93,28 @@ def cases_needed(
     level = _checks.single("false_alarm_rate", _checks.level("false_alarm_rate", false_alarm_rate))
     _checks.require(fix > brk, "fix_prob", "exceed break_prob, or there is no improvement to show", fix)
 
-    def enough(n: int) -> bool:
-        return bool(power(n, fix_prob=fix, break_prob=brk, false_alarm_rate=level) >= wanted)
+    def enough(m: int) -> bool:
+        return bool(power(m, fix_prob=fix, break_prob=brk, false_alarm_rate=level) >= wanted)
 
     most = int(min(MOST_CASES, (MOST_DISAGREEMENTS - 1) / (fix + brk)))
-    too_few, n = 0, 1
-    while not enough(n):
-        if n == most:
+    too_few, m = 0, 1
+    while not enough(m):
+        if m == most:
             raise ValueError(f"fix_prob is so close to break_prob that more than {most:,} cases are needed")
-        too_few, n = n, min(2 * n, most)
-    return bisect_left(range(n), True, lo=too_few + 1, key=enough)
+        too_few, m = m, min(2 * m, most)
+    return bisect_left(range(m), True, lo=too_few + 1, key=enough)
 
 
-def _power(n: float, fix: float, brk: float, level: float) -> float:
+def _power(m: float, fix: float, brk: float, level: float) -> float:
     differ = min(fix + brk, 1.0)
     if differ == 0:
         return 0.0
-    reach = 8 * np.sqrt(n * differ * (1 - differ)) + 20  # leaves out less than 1e-12 of the probability
-    m = np.arange(max(0, int(n * differ - reach)), min(n, int(n * differ + reach)) + 1)
+    reach = 8 * np.sqrt(m * differ * (1 - differ)) + 20  # leaves out less than 1e-12 of the probability
+    n_differ = np.arange(max(0, int(m * differ - reach)), min(m, int(m * differ + reach)) + 1)
     binom = scipy.stats.binom
-    most_broken = binom.ppf(level / 2, m, 0.5)
-    most_broken -= binom.cdf(most_broken, m, 0.5) > level / 2
-    return min(1.0, float(binom.pmf(m, n, differ) @ binom.cdf(most_broken, m, brk / (fix + brk))))
+    most_broken = binom.ppf(level / 2, n_differ, 0.5)
+    most_broken -= binom.cdf(most_broken, n_differ, 0.5) > level / 2
+    return min(1.0, float(binom.pmf(n_differ, m, differ) @ binom.cdf(most_broken, n_differ, brk / (fix + brk))))
 
 
 def _mistakes(name: str, value: ArrayLike) -> Array:

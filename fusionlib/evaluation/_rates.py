@@ -29,11 +29,16 @@ class ErrorRate(Result):
 def error_rate(
     n_errors: ArrayLike, *, n_cases: ArrayLike, confidence: ArrayLike = 0.95, method: str = "exact"
 ) -> ErrorRate:
-    """Which error probabilities are consistent with `n_errors` mistakes in `n_cases` independent cases?
+    """Which error probabilities q are consistent with `n_errors` mistakes in m independent cases (`n_cases`)?
 
-    The ``"exact"`` (Clopper–Pearson) interval covers the truth at least as often as `confidence` says, whatever the
-    truth is. ``"wilson"`` is usually shorter, and is about right on average, but at 95% its coverage can dip below 85%
-    when far less than one error is expected. The numbers broadcast, and `n_cases` may be 10¹² at most.
+    The ``"exact"`` (Clopper–Pearson) interval keeps every q for which a count as low as this, and a count as high,
+    each have a chance of at least (1 − `confidence`)/2. It covers the truth at least as often as `confidence` says,
+    whatever the truth is.
+
+    ``"wilson"`` keeps every q that is within 1.96 √(q(1 − q)/m) of the rate, at 95%. It is usually shorter, and is
+    about right on average, but its coverage can dip below 85% when far less than one error is expected.
+
+    The numbers broadcast, and `n_cases` may be 10¹² at most.
 
     >>> error_rate(1, n_cases=100)
     ErrorRate
@@ -42,36 +47,36 @@ def error_rate(
       high  0.05446
     """
     _checks.choice("method", method, ("exact", "wilson"))
-    k, n, level = _checks.together(
+    k, m, level = _checks.together(
         n_errors=_checks.count("n_errors", n_errors, least=0),
         n_cases=case_count(n_cases),
         confidence=_checks.level("confidence", confidence),
     )
-    _checks.require(k <= n, "n_errors", "not exceed n_cases", k)
+    _checks.require(k <= m, "n_errors", "not exceed n_cases", k)
     tail = (1 - level) / 2
     if method == "exact":
-        low, high = _exact_interval(k, n, tail)
+        low, high = _exact_interval(k, m, tail)
     else:
         z = -special.ndtri(tail)
-        centre, half_width = k + z**2 / 2, z * np.sqrt(k * (n - k) / n + z**2 / 4)
-        low, high = (centre - half_width) / (n + z**2), (centre + half_width) / (n + z**2)
-    return ErrorRate(plain(k / n), plain(np.where(k == 0, 0.0, low)), plain(np.where(k == n, 1.0, high)))
+        centre, half_width = k + z**2 / 2, z * np.sqrt(k * (m - k) / m + z**2 / 4)
+        low, high = (centre - half_width) / (m + z**2), (centre + half_width) / (m + z**2)
+    return ErrorRate(plain(k / m), plain(np.where(k == 0, 0.0, low)), plain(np.where(k == m, 1.0, high)))
 
 
 def case_count(n_cases: ArrayLike) -> Array:
-    n = _checks.count("n_cases", n_cases)
-    _checks.require(n <= MOST_CASES, "n_cases", "not exceed 1e12", n)
-    return n
+    m = _checks.count("n_cases", n_cases)
+    _checks.require(m <= MOST_CASES, "n_cases", "not exceed 1e12", m)
+    return m
 
 
-def _exact_interval(k: Array, n: Array, tail: Array) -> tuple[Array, Array]:
+def _exact_interval(k: Array, m: Array, tail: Array) -> tuple[Array, Array]:
     """The error probabilities at which k or more errors, and k or fewer, have the chance `tail`."""
-    low, high = np.array(special.betaincinv(k, n - k + 1, tail)), np.array(special.betainccinv(k + 1, n - k, tail))
-    huge = n > 1e6
+    low, high = np.array(special.betaincinv(k, m - k + 1, tail)), np.array(special.betainccinv(k + 1, m - k, tail))
+    huge = m > 1e6
     if huge.any():  # scipy's inverses can be far out here, as at 1,000 errors in 1e9, so solve for the tails directly
-        k, n, tail = k[huge], n[huge], tail[huge]
-        low[huge] = _crossing(lambda q: special.betainc(k, n - k + 1, q) >= tail)
-        high[huge] = _crossing(lambda q: special.betaincc(k + 1, n - k, q) <= tail)
+        k, m, tail = k[huge], m[huge], tail[huge]
+        low[huge] = _crossing(lambda q: special.betainc(k, m - k + 1, q) >= tail)
+        high[huge] = _crossing(lambda q: special.betaincc(k + 1, m - k, q) <= tail)
     return low, high
 
 

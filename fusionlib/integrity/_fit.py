@@ -65,7 +65,7 @@ class Fit:
         """The share of a bias that stays in the reading's own residual, (n, epochs). 0 if nothing checks it."""
         absorbed = np.einsum("jne,jne->ne", self.basis, self.basis)
         left = 1 - absorbed
-        # Near 0 that subtraction loses its digits. A projection H has Hᵢᵢ(1 − Hᵢᵢ) = Σ Hᵢⱼ² over j ≠ i.
+        # Near 0 that subtraction loses its digits. S = Id − GK is a projection: Sᵢᵢ(1 − Sᵢᵢ) = Σ Sᵢⱼ² over j ≠ i.
         reading, epoch = np.nonzero(left < 1e-3)
         row = sum(column[:, epoch] * column[reading, epoch] for column in self.basis) + np.zeros((len(left), 1))
         row[reading, np.arange(len(reading))] = 0

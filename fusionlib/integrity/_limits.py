@@ -63,11 +63,14 @@ def limits(
 ) -> Limits:
     """How large a fault could `check` miss, and how wrong could the estimate then be?
 
-    A bias b in reading i makes the statistic non-central χ², with non-centrality rᵢ(b/σᵢ)², where rᵢ is the
-    redundancy. If a non-centrality of λ is missed with probability `miss_rate`, the smallest detectable bias is
-    σᵢ√(λ/rᵢ). The protection level is the largest shift that any of these biases causes, plus the two-sided
-    `miss_rate` quantile of the fault-free error. It is a safe bound, not the tightest, for a bias of any size in
-    at most one reading. It says nothing of several faults, nor of the estimate after an exclusion.
+    A bias b in reading i makes the statistic T non-central χ², with non-centrality rᵢ(b/σᵢ)², where rᵢ is the
+    redundancy. If a non-centrality of λ is missed with probability β (`miss_rate`), the smallest detectable bias is
+    bᵢ = σᵢ√(λ/rᵢ).
+
+    The protection level of unknown j is Lⱼ = maxᵢ abs(Kⱼᵢ) bᵢ + c√Pⱼⱼ, where K and P are the fit's gain and
+    covariance, and Gaussian noise exceeds c sds, in either direction, with probability β. It is a safe bound, not
+    the tightest, for a bias of any size in at most one reading. It says nothing of several faults, nor of the
+    estimate after an exclusion.
 
     Shapes are as for `check`. `present`, (n,) or (epochs, n), is true for the readings that each epoch has. The
     redundancy and detectable bias of a missing one are NaN.

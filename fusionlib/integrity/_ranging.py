@@ -155,8 +155,9 @@ def _solve(sites: Array, ranges: Array, weights: Array, *, near: Array | None) -
 def _algebraic(sites: Array, ranges: Array, seen: Array, *, origin: Array) -> tuple[Array, Array]:
     """A starting state that is exact without noise (Bancroft's method), and whether there is one.
 
-    Squaring ‖s − x‖ = ρ − b gives s·x − ρb = ½(‖s‖² − ρ²) + t, with t = ½(‖x‖² − b²). That is linear in x and b
-    for a given t, and putting its solution into the definition of t leaves a quadratic.
+    For a satellite at s, pseudorange z, position x and clock bias b, squaring ‖s − x‖ = z − b gives
+    s·x − zb = ½(‖s‖² − z²) + t, with t = ½(‖x‖² − b²). That is linear in x and b for a given t, and putting its
+    solution into the definition of t leaves a quadratic.
     """
 
     def product(first: Array, second: Array) -> Array:

@@ -21,7 +21,7 @@ class Check(Result):
     """The verdict on each epoch."""
 
     statistic: Values
-    """The sum of the squared residuals, each divided by its reading's variance."""
+    """T, the sum of the squared residuals, each divided by its reading's variance."""
     threshold: Values
     """The χ² quantile that it is held against. Infinite with no spare reading, when there can be no alarm."""
     alarm: bool | Array
@@ -29,7 +29,8 @@ class Check(Result):
     suspect: int | Array | None
     """The reading to blame, from 0, or None. For a batch, an array of these: ``suspect == 2`` marks epochs."""
     scores: Array
-    """Each residual over its own sd, so standard normal with no fault. NaN if missing, and 0 if nothing checks it."""
+    """The standardised residuals tᵢ = Rᵢ/(σᵢ√rᵢ), where rᵢ is the redundancy. Each is standard normal with no fault,
+    NaN if the reading is missing, and 0 if nothing checks it."""
     estimate: Array
     """The weighted least-squares estimate of the unknowns, from all the readings."""
     spare: int | Array
@@ -57,9 +58,11 @@ class Exclusion(Result):
 def check(observation: ArrayLike, readings: ArrayLike, *, noise_sd: ArrayLike, false_alarm_rate: float) -> Check:
     """Do these readings agree as well as they should, and if not, which is to blame?
 
-    With no fault, the statistic is χ² with n − k degrees of freedom, so it passes the threshold with probability
-    `false_alarm_rate`. The suspect is the reading with the largest score in size, which is the one whose removal
-    lowers the statistic most. There is none without an alarm, or if two tie, as they always do with one spare
+    The residuals are R = Z − GX̂, and the statistic is T = Σ (Rᵢ/σᵢ)². With no fault, T is χ² with n − k degrees of
+    freedom, so it passes the threshold with probability `false_alarm_rate`.
+
+    The suspect is the reading with the largest standardised residual (`scores`) in size, which is the one whose
+    removal lowers T most. There is none without an alarm, or if two tie, as they always do with one spare
     reading. It is the likeliest single fault, and no more: if another score comes close, or if several readings
     are faulty, it may be innocent.
 
@@ -101,7 +104,7 @@ def exclude(
     """
     epochs = Epochs(("observation", "readings"), matrices("observation", observation), readings, noise_sd)
     false_alarm_rate = rate("false_alarm_rate", false_alarm_rate)
-    rounds = int(_checks.single("max_faults", _checks.count("max_faults", max_faults, least=0)))
+    rounds = _checks.single_count("max_faults", max_faults, least=0)
 
     def work(observation: Array, readings: Array, weights: Array) -> dict[str, Array]:
         fields = _test(observation, readings, weights, false_alarm_rate)

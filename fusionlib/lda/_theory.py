@@ -11,83 +11,83 @@ from .._arrays import Array, Values, plain
 
 MAX_TRAIN = 10**8
 FAR = 1e7
-"""Past this δ, the error falls as δ to the power p − n."""
+"""Past this δ, the error falls as δ to the power n − m."""
 
 
 def approximate_error(*, n_sensors: ArrayLike, n_train: ArrayLike, mahalanobis_sq: ArrayLike) -> Values:
     """Roughly how often does plug-in LDA err?
 
-    Raudys's approximation is Φ(−(δ/2) [(1 + 4p/(nδ²)) · n/(n − p)]^(−½)), for p sensors and n examples,
-    half from each class. It needs p < n, and is best when both are large. The arguments broadcast.
+    Raudys's approximation is Φ(−(δ/2) [(1 + 4n/(mδ²)) · m/(m − n)]^(−½)), for n sensors and m examples,
+    half from each class. It needs n < m, and is best when both are large. The arguments broadcast.
 
     >>> round(approximate_error(n_sensors=50, n_train=100, mahalanobis_sq=31), 4)
     0.0282
     """
-    p, n, separation = sizes(n_sensors, n_train, mahalanobis_sq, spare=1)
+    n, m, separation = sizes(n_sensors, n_train, mahalanobis_sq, spare=1)
     with np.errstate(divide="ignore"):
-        inflation = (1 + 4 * p / (n * separation)) * n / (n - p)
+        inflation = (1 + 4 * n / (m * separation)) * m / (m - n)
     return plain(special.ndtr(-np.sqrt(separation / inflation) / 2))
 
 
 def expected_error(*, n_sensors: ArrayLike, n_train: ArrayLike, mahalanobis_sq: ArrayLike) -> Values:
     """Exactly how often does plug-in LDA err, on average over training sets?
 
-    The answer is E Φ(−δC / (2√(1 + 1/n))), where C is the cosine between the learned direction and the best
+    The answer is E Φ(−δC / (2√(1 + 1/m))), where C is the cosine between the learned direction and the best
     one, once the noise is whitened. It is integrated to about eight digits, however small it is (about six
-    if n > 10⁵). The n examples (at most 10⁸) are half from each class, so n is even, and
-    1 ≤ p ≤ n − 2. The arguments broadcast.
+    if m > 10⁵). The m examples (at most 10⁸) are half from each class, so m is even, and
+    1 ≤ n ≤ m − 2. The arguments broadcast.
 
     >>> round(expected_error(n_sensors=50, n_train=100, mahalanobis_sq=31), 4)
     0.0299
     """
-    p, n, separation = sizes(n_sensors, n_train, mahalanobis_sq, spare=2)
-    _checks.require(n % 2 == 0, "n_train", "be even, half from each class", n)
-    _checks.require(n <= MAX_TRAIN, "n_train", f"be at most {MAX_TRAIN:,}", n)
-    return plain(np.vectorize(_expected_error, otypes=[float])(p, n, np.sqrt(separation)))
+    n, m, separation = sizes(n_sensors, n_train, mahalanobis_sq, spare=2)
+    _checks.require(m % 2 == 0, "n_train", "be even, half from each class", m)
+    _checks.require(m <= MAX_TRAIN, "n_train", f"be at most {MAX_TRAIN:,}", m)
+    return plain(np.vectorize(_expected_error, otypes=[float])(n, m, np.sqrt(separation)))
 
 
 def sizes(n_sensors: ArrayLike, n_train: ArrayLike, mahalanobis_sq: ArrayLike, *, spare: int) -> tuple[Array, ...]:
     """The three arguments, checked and broadcast, with at least `spare` more examples than sensors."""
-    p, n, separation = _checks.together(
+    n, m, separation = _checks.together(
         n_sensors=_checks.count("n_sensors", n_sensors),
         n_train=_checks.count("n_train", n_train, least=2),
         mahalanobis_sq=_checks.non_negative("mahalanobis_sq", mahalanobis_sq, infinite=True),
     )
-    _checks.require(p <= n - spare, "n_sensors", f"be at most n_train - {spare} for plug-in LDA", p)
-    return p, n, separation
+    _checks.require(n <= m - spare, "n_sensors", f"be at most n_train - {spare} for plug-in LDA", n)
+    return n, m, separation
 
 
-def _expected_error(p: float, n: float, delta: float) -> float:
-    """Integrate over three angles, in which the integrand is smooth for every n and p.
+def _expected_error(n: float, m: float, delta: float) -> float:
+    """Integrate over three angles, in which the integrand is smooth for every m and n.
 
     Noise in the means turns the rule by one angle, and noise in the covariance by a second, on a bearing
     that is the third. The spherical law of cosines then gives C.
     """
     if np.isinf(delta):
         return 0.0
-    reach, signal = delta / (2 * np.sqrt(1 + 1 / n)), delta * np.sqrt(n) / 2
-    if p == 1:  # the rule points the right way or the wrong way
+    reach, signal = delta / (2 * np.sqrt(1 + 1 / m)), delta * np.sqrt(m) / 2
+    if n == 1:  # the rule points the right way or the wrong way
         return special.ndtr(signal) * special.ndtr(-reach) + special.ndtr(-signal) * special.ndtr(reach)
     if delta > FAR:
-        return _expected_error(p, n, FAR) * (FAR / delta) ** (n - p)
+        return _expected_error(n, m, FAR) * (FAR / delta) ** (m - n)
 
     def log_terms(windows: Array, n_nodes: int) -> tuple[Array, Array]:
         (first, second, bearing), weights = _legendre(windows[:, :1], windows[:, 1:], n_nodes)
         log_first, log_second, log_bearing = np.log(weights)
-        log_first += _mean_angle_log_density(first, p, signal)
-        log_second += _angle_log_density(second, cosines=n - p, sines=p - 1)
+        log_first += _mean_angle_log_density(first, n, signal)
+        log_second += _angle_log_density(second, cosines=m - n, sines=n - 1)
         angles = np.array([first, second, bearing])
-        if p == 2:  # in a plane the two turns add or subtract
+        if n == 2:  # in a plane the two turns add or subtract
             bearing, log_bearing = np.array([0, np.pi]), np.log([0.5, 0.5])
         else:
-            log_bearing += _angle_log_density(bearing, cosines=1, sines=p - 2) - np.log(2)
+            log_bearing += _angle_log_density(bearing, cosines=1, sines=n - 2) - np.log(2)
         a, b, c = np.ix_(first, second, bearing)
         cosine = np.cos(a) * np.cos(b) + np.sin(a) * np.sin(b) * np.cos(c)
         return angles, sum(np.ix_(log_first, log_second, log_bearing)) + special.log_ndtr(-reach * cosine)
 
     # A tiny error comes from rare training sets, so zoom in on wherever the integrand itself is large.
     # Start by leaving out angles that need an event 40 sds out, or the first grid could miss the peak.
-    longest_noise = np.sqrt(p) + 40
+    longest_noise = np.sqrt(n) + 40
     widest_first = np.arcsin(longest_noise / signal) if signal > longest_noise else np.pi
     least_second = max(np.arccos(40 / max(reach, 40)) - widest_first, 0)
     windows = np.array([[0, widest_first], [least_second, np.pi / 2], [0, np.pi]])
@@ -117,15 +117,15 @@ def _angle_log_density(angle: Array, *, cosines: float, sines: float) -> Array:
     return np.log(2) + powers - special.betaln(cosines / 2, sines / 2)
 
 
-def _mean_angle_log_density(angle: Array, p: float, signal: float) -> Array:
-    """For the angle between a vector of length `signal` and itself plus p-dimensional standard noise."""
+def _mean_angle_log_density(angle: Array, n: float, signal: float) -> Array:
+    """For the angle between a vector of length `signal` and itself plus n-dimensional standard noise."""
     along = signal * np.cos(angle)[:, None]
     # Integrate out the noisy vector's length, whose spread about its peak is at most 1.
-    peak = (along + np.sqrt(along**2 + 4 * (p - 1))) / 2
+    peak = (along + np.sqrt(along**2 + 4 * (n - 1))) / 2
     length, weight = _legendre(np.maximum(peak - 8, 0), peak + 8, 56)
-    terms = np.log(weight) + (p - 1) * np.log(length) - (length - along) ** 2 / 2
-    sphere = np.log(2) + (p - 1) / 2 * np.log(np.pi) - special.gammaln((p - 1) / 2) - p / 2 * np.log(2 * np.pi)
-    across = special.xlogy(p - 2, np.sin(angle)) - (signal * np.sin(angle)) ** 2 / 2
+    terms = np.log(weight) + (n - 1) * np.log(length) - (length - along) ** 2 / 2
+    sphere = np.log(2) + (n - 1) / 2 * np.log(np.pi) - special.gammaln((n - 1) / 2) - n / 2 * np.log(2 * np.pi)
+    across = special.xlogy(n - 2, np.sin(angle)) - (signal * np.sin(angle)) ** 2 / 2
     return sphere + across + np.logaddexp.reduce(terms, axis=1)
 
 

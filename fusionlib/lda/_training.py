@@ -28,8 +28,8 @@ class Rule(Result):
 def train(readings: ArrayLike, labels: ArrayLike, *, shrinkage: ArrayLike = 0) -> Rule:
     """Which linear rule do these examples suggest?
 
-    weights = ((1 − λ)S + λ s̄ I)⁻¹ (mean₁ − mean₀), where S is the pooled covariance, s̄ its mean variance and λ
-    the `shrinkage`. λ = 0 is plug-in LDA, by the pseudo-inverse where S is singular, and λ = 1 picks the nearest
+    weights = ((1 − λ)Σ̂ + λσ̄² Id)⁻¹ (mean₁ − mean₀), where Σ̂ is the pooled covariance, σ̄² its mean variance and λ
+    the `shrinkage`. λ = 0 is plug-in LDA, by the pseudo-inverse where Σ̂ is singular, and λ = 1 picks the nearest
     class mean. Both the pseudo-inverse and shrinkage assume that the sensors share one unit; where their scales
     differ a millionfold, the pseudo-inverse is taken on standardised columns.
 
@@ -50,7 +50,7 @@ def train(readings: ArrayLike, labels: ArrayLike, *, shrinkage: ArrayLike = 0) -
     if not scale.any():
         raise ValueError("readings do not vary within the classes, so their noise cannot be estimated")
 
-    # Plug-in LDA does not depend on units, so judge the rank of S on standardised columns.
+    # Plug-in LDA does not depend on units, so judge the rank of Σ̂ on standardised columns.
     _, singular, directions = np.linalg.svd(residuals, full_matrices=False)
     units = np.where(scale > 0, scale, np.inf)
     rank = np.linalg.matrix_rank(residuals / units, rtol=np.sqrt(NEGLIGIBLE))
@@ -70,9 +70,9 @@ def train(readings: ArrayLike, labels: ArrayLike, *, shrinkage: ArrayLike = 0) -
 def rule_error(rule: Rule, *, class_means: ArrayLike, noise_cov: ArrayLike) -> Values:
     """How often does a given rule err on Gaussian classes?
 
-    The score w·x is Gaussian with variance wᵀΣw, so the error is the mean of two normal tails, and no test set
-    is needed. `class_means` is (2, sensors) and `noise_cov` is (sensors, sensors). A stack of rules gives an
-    error for each.
+    Within a class the score wᵀZ is Gaussian with variance wᵀΣw, so the error is the mean of two normal tails,
+    and no test set is needed. `class_means` is (2, sensors) and `noise_cov` is (sensors, sensors). A stack of rules
+    gives an error for each.
 
     >>> round(rule_error(Rule(np.array([1.0]), 1.0), class_means=[[0], [2]], noise_cov=[[1]]), 4)
     0.1587
@@ -99,35 +99,35 @@ def simulated_errors(
 ) -> Values:
     """How often does plug-in LDA err after training on one random set of examples?
 
-    Plug-in LDA is unchanged by any invertible linear map of the readings. So this draws its `n_train` examples,
+    Plug-in LDA is unchanged by any invertible linear map of the readings. So this draws its m examples (`n_train`),
     half from each class, in coordinates where the noise is white and the classes differ by δ along the first axis.
-    It trains on the first p columns, and scores the rule exactly. `n_sensors` (p ≤ n_train − 2) and
+    It trains on the first n columns, and scores the rule exactly. `n_sensors` (n ≤ m − 2) and
     `mahalanobis_sq` broadcast, and all their values share the one training set.
 
     >>> errors = simulated_errors(n_sensors=[1, 50], n_train=100, mahalanobis_sq=4, rng=0)
     >>> bool(special.ndtr(-1) < errors[0] < errors[1])
     True
     """
-    n = int(_checks.single("n_train", _checks.count("n_train", n_train)))
-    _checks.require(n % 2 == 0, "n_train", "be even, half from each class", n)
-    p, _, separation = sizes(n_sensors, n, _checks.non_negative("mahalanobis_sq", mahalanobis_sq), spare=2)
-    _checks.fits_in_memory("n_train and n_sensors", n * float(p.max()))
-    noise = _checks.generator(rng).standard_normal((2, n // 2, int(p.max())))
+    m = _checks.single_count("n_train", n_train)
+    _checks.require(m % 2 == 0, "n_train", "be even, half from each class", m)
+    n, _, separation = sizes(n_sensors, m, _checks.non_negative("mahalanobis_sq", mahalanobis_sq), spare=2)
+    _checks.fits_in_memory("n_train and n_sensors", m * float(n.max()))
+    noise = _checks.generator(rng).standard_normal((2, m // 2, int(n.max())))
     means = noise.mean(axis=1)
     noise -= means[:, None]
     difference, midpoint = means[1] - means[0], means.mean(axis=0)
     # The scatter is the pooled covariance times a number, which changes no decision. Only one triangle is formed.
-    scatter = linalg.blas.dsyrk(1, noise.reshape(n, -1).T, lower=True)
+    scatter = linalg.blas.dsyrk(1, noise.reshape(m, -1).T, lower=True)
     factor = linalg.cholesky(scatter, lower=True, overwrite_a=True, check_finite=False)
 
     delta = np.sqrt(separation).ravel()
     differences = np.tile(difference[:, None], len(delta))
     differences[0] += delta
     # The leading block of a Cholesky factor is the factor of the leading block.
-    in_use = np.arange(len(difference))[:, None] < p.ravel()
+    in_use = np.arange(len(difference))[:, None] < n.ravel()
     weights = _solve(factor, _solve(factor, differences) * in_use, trans="T")
     offset, half_gap = midpoint @ weights, weights[0] * delta / 2
-    return plain(_two_tails(-half_gap - offset, half_gap - offset, np.linalg.norm(weights, axis=0)).reshape(p.shape))
+    return plain(_two_tails(-half_gap - offset, half_gap - offset, np.linalg.norm(weights, axis=0)).reshape(n.shape))
 
 
 def error_curve(
@@ -135,8 +135,8 @@ def error_curve(
 ) -> Array:
     """How does plug-in LDA's test error change as your table's columns are added, one by one?
 
-    Entry p − 1 is the error with the first p columns: the mean of the two classes' error rates. One Cholesky factor
-    serves every p. A column that, within the training classes, is constant or a linear function of earlier ones
+    Entry n − 1 is the error with the first n columns: the mean of the two classes' error rates. One Cholesky factor
+    serves every n. A column that, within the training classes, is constant or a linear function of earlier ones
     is passed over.
 
     Both tables are (examples, sensors) with no gaps, and the labels take the same two values in each. There
@@ -150,14 +150,14 @@ def error_curve(
         _checks.table("train_readings", train_readings),
         _checks.table("test_readings", test_readings),
     )
-    n, p = training.shape
-    if p > n - 2:
-        raise ValueError(f"train_readings has {p} columns, so plug-in LDA needs {p + 2} rows, but it has {n}")
-    if test.shape[1] != p:
-        raise ValueError(f"test_readings has {test.shape[1]} columns, but train_readings has {p}")
+    m, n = training.shape
+    if n > m - 2:
+        raise ValueError(f"train_readings has {n} columns, so plug-in LDA needs {n + 2} rows, but it has {m}")
+    if test.shape[1] != n:
+        raise ValueError(f"test_readings has {test.shape[1]} columns, but train_readings has {n}")
     _checks.same_order(train_readings=train_readings, test_readings=test_readings)
     is_second = _second_class("test_labels", test_labels, len(test))
-    difference, midpoint, residuals = _summarise(training, _second_class("train_labels", train_labels, n))
+    difference, midpoint, residuals = _summarise(training, _second_class("train_labels", train_labels, m))
     if set(np.unique(train_labels)) != set(np.unique(test_labels)):
         raise ValueError("train_labels and test_labels must take the same two values")
 
@@ -168,8 +168,8 @@ def error_curve(
     terms = linalg.lapack.dtrtri(factor, lower=True)[0].T * (_solve(factor, difference / unit) * useful)
     weights = np.cumsum(terms, axis=1) / unit[:, None]
     share = np.where(is_second, 0.5 / is_second.sum(), 0.5 / (~is_second).sum())
-    errors = np.zeros(p)
-    for rows in blocks(len(test), p):
+    errors = np.zeros(n)
+    for rows in blocks(len(test), n):
         errors += share[rows] @ (((test[rows] - midpoint) @ weights > 0) != is_second[rows, None])
     return errors
 

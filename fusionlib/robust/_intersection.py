@@ -32,8 +32,9 @@ def covariance_intersection(
 ) -> Intersection:
     """How can estimates of one vector be fused, with nothing known about how their errors are related?
 
-    P⁻¹ = Σ ωₖPₖ⁻¹ and mean = P Σ ωₖPₖ⁻¹mₖ, with weights ω that are not negative and sum to 1. If no estimate
-    understates its own mean squared error in any direction, then nor does the result, at any correlation.
+    Estimate X̂ᵢ has covariance Pᵢ and precision Jᵢ = Pᵢ⁻¹. The result has P⁻¹ = Σ ωᵢJᵢ and X̂ = P Σ ωᵢJᵢX̂ᵢ, with
+    weights ω that are not negative and sum to 1. If no estimate understates its own mean squared error in any
+    direction, then nor does the result, at any correlation.
 
     The weights `minimise` the "determinant" of P (the ellipse's area, a choice that does not depend on units)
     or its "trace" (the bound on squared distance, for axes that share a unit). Estimates with identical

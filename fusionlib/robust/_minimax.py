@@ -31,7 +31,7 @@ class Minimax(Result):
 def actual_mse(weights: ArrayLike, noise_cov: ArrayLike, *, prior_var: ArrayLike) -> Values:
     """What error do these weights really deliver, whatever model they were designed for?
 
-    MSE = wᵀΣw + v(1 − Σᵢwᵢ)², where Σ (`noise_cov`) and v (`prior_var`) are the true ones, and the prior mean
+    MSE = wᵀΣw + v(1 − 1ᵀw)², where Σ (`noise_cov`) and v (`prior_var`) are the true ones, and the prior mean
     gets the weight that is left over. The noise has mean zero and is uncorrelated with the truth, but need not
     be Gaussian. With ``prior_var=numpy.inf`` the weights must sum to 1.
 
@@ -61,8 +61,8 @@ def actual_mse(weights: ArrayLike, noise_cov: ArrayLike, *, prior_var: ArrayLike
 def minimax(noise_covs: ArrayLike, *, prior_var: ArrayLike) -> Minimax:
     """Which weights have the smallest worst-case error, if the noise covariance is one of these or a mixture?
 
-    They are the best weights for the least favourable model: the mixture Σ λₖΣₖ with the largest MMSE. For a
-    range of one correlation, pass its two ends; for ranges of several, pass every corner.
+    They are the best weights for the least favourable model: the mixture λ₁Σ₁ + λ₂Σ₂ + ... with the largest MMSE.
+    For a range of one correlation, pass its two ends; for ranges of several, pass every corner.
 
     `worst_mse` is measured from the weights returned, and is within one part in a million of the best possible.
     Use those weights: if `least_favourable` is singular, it has other best weights that carry no guarantee.

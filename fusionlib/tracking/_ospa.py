@@ -8,8 +8,6 @@ from scipy.spatial.distance import cdist
 from .. import _checks
 from .._arrays import Array
 
-__all__ = ["ospa"]
-
 MOST_PAIRS = 25_000_000
 HIGHEST_ORDER = 10
 """Higher powers of small distances would round to zero."""
@@ -45,9 +43,7 @@ def ospa(truth: ArrayLike, estimate: ArrayLike, *, cutoff: float, order: float) 
     cutoff = _checks.single("cutoff", _checks.positive("cutoff", cutoff))
     order = _checks.single("order", _checks.real("order", order))
     _checks.require(1 <= order <= HIGHEST_ORDER, "order", f"lie in [1, {HIGHEST_ORDER}]", order)
-    names, others = (list(getattr(table, "columns", [])) for table in (truth, estimate))
-    if names != others and set(names) == set(others):
-        raise ValueError(f"truth and estimate must have their columns in the same order, but have {names} and {others}")
+    _checks.same_order(truth=truth, estimate=estimate)
     truth = points("truth", truth)
     estimate = points("estimate", estimate, n_columns=truth.shape[1] or None)
     fewer, more = sorted([len(truth), len(estimate)])

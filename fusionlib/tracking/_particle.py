@@ -11,8 +11,6 @@ from .. import _checks
 from .._arrays import Array
 from .._result import Result
 
-__all__ = ["Cloud", "ParticleTrack", "particle_clouds", "particle_filter", "resample"]
-
 Move: TypeAlias = Callable[[Array, Any, np.random.Generator], ArrayLike]
 LogLikelihood: TypeAlias = Callable[[Array, Any], ArrayLike]
 

@@ -15,8 +15,6 @@ from ._model import LinearModel
 from ._ospa import points
 from ._phd_mixture import Intensity, join, merge
 
-__all__ = ["Census", "Scans", "phd_filter"]
-
 MOST_GAUSSIANS = 20_000
 """Merging compares all pairs, so a longer mixture would take seconds for every scan."""
 NEGLIGIBLE_WEIGHT = 1e-4
@@ -39,9 +37,9 @@ class Scans:
     saw nothing, which is evidence. None means that it did not look."""
     _: KW_ONLY
     detection_prob: float
-    """The chance that a scan reports a given target."""
+    """The sensitivity s: the chance that a scan reports a given target."""
     clutter_density: float
-    """The mean number of false reports in a scan, divided by the length, area or volume that they fall in."""
+    """c: the mean number of false reports in a scan, divided by the length, area or volume that they fall in."""
     observation: ArrayLike | None = None
     """What this sensor reads, (m, n), if it is not the model's."""
     noise_cov: ArrayLike | None = None
@@ -82,9 +80,9 @@ def phd_filter(
     each stays with `survival_prob`, and `birth_rate` new ones are expected. Both kinds start from the model's initial
     mean and covariance. A target gives at most one report a scan, and false reports are Poisson and evenly spread.
 
-    A scan leaves a share 1 − s of every Gaussian where it was, where s is the detection probability. Each report
-    then shares out a weight of 1 between clutter and Kalman-updated copies of the Gaussians, in proportion to how
-    well they explain it. This is the exact posterior mean if the targets were a Poisson process before the scan.
+    A scan leaves a share 1 − s of every Gaussian where it was, where s is the sensitivity (`detection_prob`). Each
+    report then shares out a weight of 1 between clutter and Kalman-updated copies of the Gaussians, in proportion to
+    how well they explain it. This is the exact posterior mean if the targets were a Poisson process before the scan.
     After one scan they are not, so the filter is an approximation: its count overreacts to a miss, and does not
     settle however many scans there are.
 

@@ -8,12 +8,10 @@ from .. import _linear
 from .._arrays import NUMBERS_PER_BLOCK, Array
 from .._result import Result
 
-__all__ = ["Intensity"]
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Intensity(Result):
-    """Expected targets per unit of state, as a weighted sum of k Gaussians. `phd_filter` gives one for each step.
+    """D(x): expected targets per unit of state, as a sum of k Gaussians. `phd_filter` gives one for each step.
 
     It is not a probability density: its integral over a region is the expected number of targets there.
 

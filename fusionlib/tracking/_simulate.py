@@ -11,8 +11,6 @@ from ._model import LinearModel
 from ._recursion import Sequence, accumulate
 from ._roots import root_of
 
-__all__ = ["SimulatedTracks", "simulate_tracks"]
-
 MOST_DRAWS = 10**8
 
 
@@ -43,8 +41,8 @@ def simulate_tracks(
     if not isinstance(model, LinearModel):
         raise ValueError(f"model must be a LinearModel, but got {type(model).__name__}")
     m, n = model.observation.shape
-    length = int(_checks.single("n_steps", _checks.count("n_steps", n_steps)))
-    width = 1 if n_tracks is None else int(_checks.single("n_tracks", _checks.count("n_tracks", n_tracks)))
+    length = _checks.single_count("n_steps", n_steps)
+    width = 1 if n_tracks is None else _checks.single_count("n_tracks", n_tracks)
     draws = width * length * (n + m)
     if draws > MOST_DRAWS:
         raise ValueError(f"n_steps and n_tracks ask for {draws:,} numbers, and the limit is {MOST_DRAWS:,}")

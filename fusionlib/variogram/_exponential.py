@@ -14,10 +14,10 @@ from .._result import Result
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Exponential(Result):
-    """The curve γ(L) = nugget + (sill − nugget)(1 − exp(−L/λ)), for L > 0."""
+    """The curve γ(d) = nugget + (sill − nugget)(1 − exp(−d/λ)), for d > 0."""
 
     sill: float
-    """The plateau of the semivariance, which is the variance. The variogram 2γ levels off at twice this."""
+    """The plateau of the semivariance, which is the variance σ². The variogram 2γ levels off at twice this."""
     length_scale: float
     """λ. The curve has made 63.2% of its rise at λ, and 95% at 3λ, which some packages call the range."""
     nugget: float
@@ -27,7 +27,7 @@ class Exponential(Result):
 def fit_exponential(
     lags: ArrayLike, semivariance: ArrayLike, *, weights: ArrayLike | None = None, nugget: bool = False
 ) -> Exponential:
-    """Which curve sill · (1 − exp(−L/λ)) passes closest to these semivariances, by least squares?
+    """Which curve sill · (1 − exp(−d/λ)) passes closest to these semivariances, by least squares?
 
     With ``nugget=True`` it may start above zero. `weights` multiply the squared misfits; ``n_pairs / lags**2``
     is a common choice that favours the short lags. NaN semivariances and lags of 0 are skipped.

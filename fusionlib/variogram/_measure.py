@@ -31,9 +31,10 @@ class Variogram(Result):
 def empirical(positions: ArrayLike, readings: ArrayLike, *, bin_edges: ArrayLike) -> Variogram:
     """What is the semivariance of `readings`, measured at scattered `positions`?
 
-    Each bin holds the pairs whose straight-line distance is at least its left edge and less than its right edge.
-    `positions` is (n, d), or (n,) on a line, and `readings` is (n,), with NaN for a missing one. Memory grows with n,
-    and time with the number of pairs within the last edge, so make that no larger than you need.
+    It is half the mean squared difference over the pairs in each bin: those whose straight-line distance is at
+    least the bin's left edge and less than its right edge.
+    `positions` is (n, axes), or (n,) on a line, and `readings` is (n,), with NaN for a missing one. Memory grows
+    with n, and time with the number of pairs within the last edge, so make that no larger than you need.
 
     >>> empirical([0, 1, 2, 3], [0, 1, 3, 6], bin_edges=[0.5, 1.5, 2.5])
     Variogram
@@ -102,12 +103,12 @@ def along_axis(grid: ArrayLike, *, axis: int, spacing: float = 1, max_steps: int
     cells = _checks.moderate("grid", grid)
     n_seen = np.count_nonzero(~np.isnan(cells))
     _checks.require(n_seen >= 2, "grid", "have two or more cells that are not missing", n_seen)
-    which = int(_checks.single("axis", _checks.count("axis", axis, least=-cells.ndim)))
+    which = _checks.single_count("axis", axis, least=-cells.ndim)
     _checks.require(which < cells.ndim, "axis", f"be one of the grid's {cells.ndim} axes, counting from 0", which)
     step = _checks.single("spacing", _checks.positive("spacing", spacing))
     length = cells.shape[which]
     _checks.require(length >= 2, "grid", "have two or more cells along the axis", length)
-    most = length - 1 if max_steps is None else int(_checks.single("max_steps", _checks.count("max_steps", max_steps)))
+    most = length - 1 if max_steps is None else _checks.single_count("max_steps", max_steps)
     _checks.require(most < length, "max_steps", f"be less than the {length} cells along the axis", most)
 
     lines = np.moveaxis(cells, which, -1).reshape(-1, length)

@@ -50,7 +50,7 @@ class SensorReport(Report):
     def best_subset(self, k: int) -> list[Hashable]:
         """Which k sensors should I keep? Beyond 2,000 possible sets the search is greedy, and may miss the best."""
         found, names = self._found, self._found.data.names
-        size = int(_checks.single("k", _checks.count("k", k)))
+        size = _checks.single_count("k", k)
         _checks.require(size <= len(names), "k", f"be at most the number of sensors, {len(names)}", size)
         if found.unsound:
             raise ValueError("these sensors cannot grade one another, so none can be preferred: add a reference")
