@@ -10,6 +10,8 @@ from scipy import optimize, stats
 
 from fusionlib import raters
 from fusionlib.raters._fit import peaks
+from fusionlib.raters._gaps import follows_results
+from fusionlib.raters._identify import require_identifiable
 from fusionlib.raters._likelihood import Surface
 from fusionlib.raters._peak import Peak
 from fusionlib.raters._table import tally
@@ -239,3 +241,56 @@ def test_the_slope_is_the_derivative_of_the_log_likelihood(dependent):
     angles, counts = rng.uniform(0.3, 1.2, surface.limits.shape[1]), surface.table.counts
     numerical = optimize.approx_fprime(angles, lambda x: surface.slope(x, counts)[0])
     np.testing.assert_allclose(surface.slope(angles, counts)[1], numerical, atol=1e-3)
+
+
+def staged(results, tested):
+    """The last test is given only to the cases marked as `tested`."""
+    return np.c_[results[:, :-1], np.where(tested, results[:, -1], np.nan)]
+
+
+@pytest.mark.parametrize("prevalence", [0.3, 0.5])  # at a half, neither test alone predicts a tie
+@pytest.mark.parametrize("scale", [1, 100, 1e9])
+def test_a_tie_breaker_is_refused_until_it_also_sees_other_cases(prevalence, scale):
+    model, patterns = raters.Model(prevalence, [0.7] * 3, [0.7] * 3), every(3)
+    counts, ties = scale * raters.probability(patterns, model), staged(patterns, patterns[:, 0] != patterns[:, 1])
+    for function in (raters.fit, raters.intervals):
+        with pytest.raises(ValueError, match=r"cannot identify.*random sample of the other cases"):
+            function(ties, counts=counts)
+    found = raters.fit(np.vstack([ties, patterns]), counts=np.r_[0.9 * counts, 0.1 * counts])
+    np.testing.assert_allclose(flat(found), flat(model), atol=1e-3)
+
+
+def test_other_staged_designs_that_leave_too_few_patterns_are_refused():
+    rng = np.random.default_rng(9)
+    results = simulate(FOUR, 300, rng)[:, :3]
+    for tested in [results[:, 0] == 1, (results[:, 0] != results[:, 1]) & (rng.random(300) < 0.5)]:
+        with pytest.raises(ValueError, match="only after certain results"):
+            raters.fit(staged(results, tested))
+
+
+def test_a_tie_breaker_is_enough_if_the_three_take_turns():
+    model, patterns = raters.Model(0.3, [0.9, 0.8, 0.7], [0.9, 0.9, 0.95]), every(3)
+    ties = staged(patterns, patterns[:, 0] != patterns[:, 1])
+    turns = np.vstack([np.roll(ties, turn, axis=1) for turn in range(3)])
+    counts = np.concatenate([raters.probability(np.roll(patterns, turn, axis=1), model) for turn in range(3)])
+    np.testing.assert_allclose(flat(raters.fit(turns, counts=counts)), flat(model), atol=1e-3)
+
+
+def test_small_tables_with_random_gaps_are_not_taken_for_staged_designs():
+    rng = np.random.default_rng(10)
+    model = raters.Model(0.4, [0.95] * 3, [0.95] * 3)  # such good tests leave many patterns unseen
+    for n_cases in [20, 40, 80] * 30:
+        require_identifiable(tally(simulate(model, n_cases, rng, missing=0.15), None, None), np.zeros(3, bool))
+
+
+def test_groups_that_take_different_tests_are_not_a_staged_design():
+    results = [[1, 1, 1], [0, 0, 0], [1, 1, np.nan], [0, 0, np.nan]]
+    found = raters.fit(results, counts=[80, 20, 10, 90], groups=[0, 0, 1, 1])
+    np.testing.assert_allclose(found.prevalence, [0.8, 0.1], atol=1e-6)
+
+
+@pytest.mark.parametrize("chosen", range(5, 17))
+def test_following_one_result_is_judged_by_the_corrected_g_test(chosen):
+    p_value = stats.chi2_contingency([[chosen, 40 - chosen], [2, 58]], lambda_=0).pvalue
+    found = follows_results(np.array([[1], [0]]), np.array([40, 60]), np.array([[chosen], [2]]))
+    assert found.tolist() == [p_value < 0.01]

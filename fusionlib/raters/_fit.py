@@ -26,7 +26,7 @@ class Fit(Model):
     log_likelihood: float
     """The natural logarithm of the probability of the results, case by case."""
     bic: float
-    """−2 log-likelihood + parameters × ln(cases). Of two models of the same table, the lower is preferred."""
+    """−2 log-likelihood + parameters × ln m, for m cases. Of two models of the same table, the lower is preferred."""
 
 
 def fit(
@@ -37,14 +37,15 @@ def fit(
     `results` is (n_rows, n_tests), of 1, 0 and NaN. That a result is missing may depend on the results that were
     seen, but not otherwise on the truth. `counts` says how many cases each row stands for. `groups` labels each
     row's population; these may differ in prevalence, but not in the tests' accuracy. The limits are 50 tests and
-    50 groups. Results that cannot identify the rates are refused. Groups that differ only by chance are not, and can
-    give arbitrary rates: look at `intervals` before trusting any.
+    50 groups. Results that cannot identify the rates are refused, such as those of a third test given only when two
+    others disagree. Groups that differ only by chance are not, nor is a staged design with too few cases to tell it
+    from random gaps. Both can give arbitrary rates: look at `intervals` before trusting any.
 
     Tests are independent given the true state, except for the column numbers in `dependent`. Each case has a
     standard Gaussian effect u, and those tests say yes with probability Φ((Φ⁻¹(r) + u√ρ) / √(1 − ρ)), where r is the
-    test's overall rate in that state and ρ the state's `correlation`. Other forms of dependence can fit as well and
-    give other rates. This is randomLCA's model with `probit` and `byclass` set; by default that package gives both
-    states one ρ, and so has one parameter fewer and another BIC.
+    test's s with the condition and its f without, and ρ is that state's `correlation`. Other forms of dependence can
+    fit as well and give other rates. This is randomLCA's model with `probit` and `byclass` set; by default that
+    package gives both states one ρ, and so has one parameter fewer and another BIC.
 
     This is plain maximum likelihood, so a rate may be 0 or 1 (to within 1e-12); see `intervals`. The search is
     repeatable and starts from many points, which makes a missed peak unlikely but not impossible (a random effect

@@ -9,10 +9,15 @@ from .. import _checks
 from .._arrays import Array, blocks
 from .._patterns import row_patterns
 from .._result import Result
+from ._gaps import follows_results
 from ._likelihood import Surface
 from ._table import MAX_TESTS, Table
 
 MORE_DATA = "it takes three tests on the same cases, or two tests in groups that differ in prevalence"
+
+
+class Staged(ValueError):
+    """Results decided who was tested further, and the patterns that this leaves cannot give the rates."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,18 +33,19 @@ class DegreesOfFreedom(Result):
 
 
 def degrees_of_freedom(*, n_sensors: int, n_groups: int = 1) -> DegreesOfFreedom:
-    """Has a study of m independent tests in g groups enough equations for its unknowns?
+    """Has a study of n independent tests in k groups enough equations for its unknowns?
 
-    It measures g(2ᵐ − 1) frequencies and has 2m + g unknowns. Enough equations are necessary but not sufficient:
+    It measures k(2ⁿ − 1) frequencies and has 2n + k unknowns. Enough equations are necessary but not sufficient:
     the tests must also respond to the condition, and groups help only if they differ in prevalence.
 
-    >>> [degrees_of_freedom(n_sensors=m).spare for m in (2, 3, 4)]
+    >>> [degrees_of_freedom(n_sensors=n).spare for n in (2, 3, 4)]
     [-2, 0, 6]
     """
-    m = int(_checks.single("n_sensors", _checks.count("n_sensors", n_sensors)))
-    g = int(_checks.single("n_groups", _checks.count("n_groups", n_groups)))
-    _checks.require(m <= MAX_TESTS, "n_sensors", f"be at most {MAX_TESTS}", m)
-    return DegreesOfFreedom(g * (2**m - 1), 2 * m + g, g * (2**m - 1) - 2 * m - g)
+    n = int(_checks.single("n_sensors", _checks.count("n_sensors", n_sensors)))
+    k = int(_checks.single("n_groups", _checks.count("n_groups", n_groups)))
+    _checks.require(n <= MAX_TESTS, "n_sensors", f"be at most {MAX_TESTS}", n)
+    known, unknown = k * (2**n - 1), 2 * n + k
+    return DegreesOfFreedom(known, unknown, known - unknown)
 
 
 def has_spare(table: Table) -> bool:
@@ -58,18 +64,35 @@ def has_spare(table: Table) -> bool:
 
 def require_identifiable(table: Table, dependent: Array) -> None:
     """Refuse a design in which some change of the parameters leaves every pattern's probability as it was."""
-    n_tests = len(dependent)
-    if table.seen.all() and not dependent.any():
-        identified = degrees_of_freedom(n_sensors=n_tests, n_groups=table.n_groups).spare >= 0
+    complete = table.seen.all()
+    if not complete and _determines(Surface(table, dependent)):
+        return
+    if complete and not dependent.any():
+        identified = degrees_of_freedom(n_sensors=len(dependent), n_groups=table.n_groups).spare >= 0
     else:
-        identified = determines(Surface(_possible_patterns(table), dependent))
+        identified = _determines(Surface(_possible_patterns(table), dependent))
     if not identified:
         remedy = "allowing for dependence takes more tests on the same cases" if dependent.any() else MORE_DATA
         raise ValueError(f"these results cannot identify the rates, however many cases there are: {remedy}")
+    # The patterns that did not occur would make up the lack, but only if they could have occurred.
+    if not complete and _gaps_follow_results(table):
+        raise Staged(
+            "these results cannot identify the rates, because some tests were given only after certain results: "
+            "give every test to a random sample of the other cases too"
+        )
+
+
+def _gaps_follow_results(table: Table) -> bool:
+    """Look within each group, since groups may differ both in their results and in the tests that they take."""
+    are_shares = table.counts.mean() < 1  # a pattern that occurred has a case at least; shares stand for very many
+    counts = table.counts / table.counts.sum() * 1e6 if are_shares else table.counts
+    results, taken = table.results, counts[:, None] * table.seen
+    groups = (table.group == group for group in range(table.n_groups))
+    return any(follows_results(results[rows], counts[rows], taken[rows]).any() for rows in groups)
 
 
 def _possible_patterns(table: Table) -> Table:
-    """A large sample of the patterns that these groups and gaps allow."""
+    """A large sample of the patterns that these groups and gaps allow, if the gaps fell at random."""
     rows = table.layouts()[0]
     rows = np.repeat(rows, max(1, 4096 // len(rows)))
     seen = table.seen[rows]
@@ -79,7 +102,7 @@ def _possible_patterns(table: Table) -> Table:
     return Table(yes, no, table.group[rows[kept]], np.ones(len(kept)), table.n_groups)
 
 
-def determines(surface: Surface) -> bool:
+def _determines(surface: Surface) -> bool:
     """Do the chances of these patterns fix every parameter? Find the rank of their slopes at an arbitrary point."""
     rng, table = np.random.default_rng(0), surface.table
     rates = rng.uniform([[0.6], [0.1]], [[0.9], [0.4]], (2, len(surface.dependent)))

@@ -44,8 +44,7 @@ def intervals(
     >>> intervals(patterns, counts=[5848, 712, 712, 712, 328, 328, 328, 1032]).prevalence.round(2).tolist()
     [0.19, 0.21]
     """
-    level = _checks.single("confidence", _checks.probability("confidence", confidence))
-    _checks.require(0 < level < 1, "confidence", "lie strictly between 0 and 1", level)
+    level = _checks.single("confidence", _checks.level("confidence", confidence))
     _checks.require(1 - level < 1, "confidence", "be large enough to tell from 0", level)
     table = tally(results, counts, groups)
     n_groups, n_tests = table.n_groups, table.yes.shape[1]

@@ -11,7 +11,7 @@ from .._arrays import Array, Values, blocks, plain
 from .._patterns import row_patterns
 from .._result import Result
 from ._likelihood import EFFECTS, LOG_WEIGHTS, MAX_CORRELATION, log_chances, thresholds
-from ._table import which_tests, yes_or_no
+from ._table import which_tests
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -19,11 +19,11 @@ class Model(Result):
     """A population and its tests."""
 
     prevalence: Values
-    """The share of cases that have the condition: one number, or one for each group in sorted order."""
+    """p, the share of cases that have the condition: one number, or one for each group in sorted order."""
     sensitivity: Array
-    """For each test, the share of cases with the condition that it calls positive."""
+    """For each test, s: the share of cases with the condition that it calls positive."""
     specificity: Array
-    """For each test, the share of cases without the condition that it calls negative."""
+    """For each test, 1 − f: the share of cases without the condition that it calls negative."""
     dependent: tuple[int, ...] = ()
     """The columns that share a random effect."""
     correlation: tuple[float, float] = (0.0, 0.0)
@@ -64,7 +64,7 @@ def _evidence(results: ArrayLike, model: Model, prevalence: ArrayLike | None) ->
     """The prevalence, and the log-likelihood of each row with the condition and without."""
     if not isinstance(model, Model):
         raise ValueError(f"model must be a raters.Model or the result of raters.fit, but got {type(model).__name__}")
-    values = yes_or_no(results)
+    values = _checks.yes_or_no("results", results)
     hit, reject = _checks.probabilities(sensitivity=model.sensitivity, specificity=model.specificity)
     if hit.ndim != 1 or values.shape[-1:] != hit.shape:
         raise ValueError(f"results needs a column for each test, but has shape {values.shape} for rates {hit.shape}")

@@ -29,6 +29,10 @@ class Table:
         return self.yes + self.no > 0
 
     @property
+    def results(self) -> Array:
+        return np.where(self.seen, self.yes, np.nan)
+
+    @property
     def membership(self) -> Array:
         return np.eye(self.n_groups)[self.group]
 
@@ -40,12 +44,6 @@ class Table:
     def layouts(self) -> tuple[Array, Array]:
         """Number the distinct pairs of group and tests taken: a row that has each, and each row's number."""
         return row_patterns(self.seen, group=self.group)
-
-
-def yes_or_no(results: ArrayLike) -> Array:
-    values = _checks.real("results", results, missing=True)
-    _checks.require((values == 0) | (values == 1) | np.isnan(values), "results", "be 0, 1 or NaN (missing)", values)
-    return values
 
 
 def which_tests(dependent: ArrayLike, n_tests: int) -> Array:
@@ -63,7 +61,7 @@ def which_tests(dependent: ArrayLike, n_tests: int) -> Array:
 
 
 def tally(results: ArrayLike, counts: ArrayLike | None, groups: ArrayLike | None) -> Table:
-    values = yes_or_no(results)
+    values = _checks.yes_or_no("results", results)
     if values.ndim != 2:
         raise ValueError(f"results must have a row for each case and a column for each test, not shape {values.shape}")
     n_rows, n_tests = values.shape

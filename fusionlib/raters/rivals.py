@@ -13,7 +13,7 @@ from scipy import special
 
 from .._arrays import Array
 from ._fit import gain_over_one_state, peaks, upright
-from ._identify import MORE_DATA, determines, has_spare, require_identifiable
+from ._identify import MORE_DATA, Staged, has_spare, require_identifiable
 from ._independence import check_independence
 from ._likelihood import EDGE, Surface
 from ._model import Model
@@ -61,8 +61,8 @@ def weigh(
     """
     table = tally(results, counts, groups)
     g, m = table.n_groups, results.shape[1]
-    plain = _plain(table, selective)
-    shared = _shared_errors(plain, selective, progress)
+    plain = _plain(table)
+    shared = _shared_errors(plain, progress)
     independent = _is_independent(plain, shared, selective)
     worth, misfit = 1.0, False
     if independent is False and shared and not selective:
@@ -107,16 +107,16 @@ def weigh(
     )
 
 
-def _plain(table: Table, selective: bool) -> Peak:
+def _plain(table: Table) -> Peak:
     """The fit of independent tests, if it clearly finds two states."""
     surface = Surface(table, np.zeros(table.yes.shape[1], bool))
-    if selective and not determines(surface):  # when results decide who is retested, some patterns cannot occur
+    try:
+        plain = Peak(surface, peaks(surface))
+    except Staged:
         raise Unidentified(
             "Some tests were given only after certain results, and nothing checks the other cases. "
             "Give every test to a random sample of those too, or name a reference."
-        )
-    try:
-        plain = Peak(surface, peaks(surface))
+        ) from None
     except ValueError:
         raise Unidentified(f"Too few of these tests respond to one condition on the same cases: {MORE_DATA}.") from None
     # Two states take a further rate for each test and a prevalence for each group, so they must win clearly.
@@ -125,7 +125,7 @@ def _plain(table: Table, selective: bool) -> Peak:
     return plain
 
 
-def _shared_errors(plain: Peak, selective: bool, progress: Callable[[float], None]) -> list[Peak]:
+def _shared_errors(plain: Peak, progress: Callable[[float], None]) -> list[Peak]:
     """Fits with a random effect, best first: in all the tests, in pairs, and in sets grown from the best pair."""
     table, m = plain.surface.table, len(plain.surface.dependent)
     prevalence, rates, _ = plain.surface.unpack(plain.angles)
@@ -136,8 +136,6 @@ def _shared_errors(plain: Peak, selective: bool, progress: Callable[[float], Non
         progress(0.5 * len(fits) / (len(fits) + 5))
         with suppress(ValueError):  # the design cannot identify this model
             require_identifiable(table, surface.dependent)
-            if selective and not determines(surface):
-                return
             if search:
                 found = Peak(surface, peaks(surface))
             else:
@@ -178,8 +176,8 @@ def _is_independent(plain: Peak, shared: list[Peak], selective: bool) -> bool | 
     checked = bool(shared)
     if not selective:  # the simulation gives tests without regard to results
         with suppress(ValueError):  # nothing spare to check with, or too many patterns
-            results, n = np.where(table.seen, table.yes, np.nan), 399 if table.yes.size <= 5 * SMALL else 99
-            check = check_independence(results, counts=table.counts, groups=table.group, n_resamples=n, rng=0)
+            n = 399 if table.yes.size <= 5 * SMALL else 99
+            check = check_independence(table.results, counts=table.counts, groups=table.group, n_resamples=n, rng=0)
             if check.p_value <= 0.025:
                 return False
             checked = True

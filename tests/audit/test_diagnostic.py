@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import special, stats
 
 from fusionlib import raters
@@ -236,3 +237,32 @@ def test_a_link_that_counts_in_one_pair_is_put_down_to_chance_among_six(n_tests,
     # Tests c and d split every cell evenly, so all other pairs are exactly independent in both states.
     rows = [[a, b, c, d, t, (ill if t else well)[a, b] // 4] for a, b, c, d, t in np.ndindex(2, 2, 2, 2, 2)]
     assert counted(rows, "abcdt", reference="t", columns=list("abcd"[:n_tests])).independent is independent
+
+
+TIES = [[1, 1, None, 372], [0, 0, None, 372], [1, 0, 1, 64], [1, 0, 0, 64], [0, 1, 1, 64], [0, 1, 0, 64]]
+"""A tie is as common after a positive as after a negative, so only the pair shows who gets the third test."""
+
+
+def test_a_third_test_that_only_breaks_ties_gives_no_rates():
+    report = counted(TIES, "abc")
+    assert report.prevalence is report.sensitivity is report.specificity is report.independent is None
+    assert "Give every test to a random sample" in report.headline
+
+
+def test_verifying_mostly_disagreements_is_not_mistaken_for_shared_errors():
+    unverified = [[1, 1, None, 330], [0, 0, None, 330]]
+    agreed = [[1, 1, 1, 36], [1, 1, 0, 4], [0, 0, 1, 4], [0, 0, 0, 36]]
+    report = counted(unverified + agreed + TIES[2:], "abt", reference="t")
+    assert report.independent is None
+    assert "verified according to their results" in str(report)
+
+
+def test_the_plot_draws_on_given_axes_and_describes_its_own_figure():
+    report = counted([[1, 1, 45], [0, 1, 5], [1, 0, 30], [0, 0, 120]], "at", reference="t", cost_ratio=4)
+    left, right = axes = Figure().subplots(1, 2)
+    assert report.plot(axes) is left.figure
+    assert [line.get_xdata()[0] for line in left.lines] == pytest.approx([90, 80])
+    assert [x for line in right.lines for x in line.get_xdata()] == pytest.approx([4, 60, 20, 20])
+    assert "sensitivity" in report.plot()._repr_mimebundle_()[1]["image/png"]["alt"]
+    with pytest.raises(ValueError, match="two matplotlib axes"):
+        report.plot([left])

@@ -1,6 +1,6 @@
 """Audit a table of yes/no tests."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,8 @@ import pandas as pd
 
 from ... import _checks
 from ..._arrays import Array
-from ..._style import BOUND, FIRST, FUSED, MARKERS, SECOND, Role
-from .._report import Progress, Report, counted, figure, figure_text, listed
+from .._report import Progress, Report, counted, listed
+from . import _plot
 from . import _words as words
 from ._findings import next_steps
 from ._input import read_study
@@ -52,23 +52,12 @@ class DiagnosticReport(Report):
         which = f"{listed(tests, most=20)} as the test{'s' * (len(tests) > 1)}"
         return f"Used {counted(n, 'case')}{rows}, with {which} and {truth}."
 
-    def plot(self) -> Any:
-        """A figure of each test's accuracy, and of what the commonest patterns mean."""
-        common = self.patterns.sort_values("cases", ascending=False, kind="stable").head(12).sort_values("estimate")
-        tests = self.intervals.loc["sensitivity"].index
-        with figure(2, height=max(3.1, 1.2 + 0.3 * len(tests))) as (picture, (left, right)):
-            for name, role, shift in [("sensitivity", FIRST, -0.15), ("specificity", SECOND, 0.15)]:
-                _bars(left, self.intervals.loc[name], role, shift, name)
-            _bars(right, common, FUSED, 0, "chance")
-            right.axvline(100 / (1 + self.cost_ratio), **BOUND)
-            for ax, names in [(left, tests), (right, common.index)]:
-                ax.set_yticks(range(len(names)), [figure_text(name, 40 if ax is right else 24) for name in names])
-                ax.set(xlim=(-3, 103), ylim=(len(names) - 0.5, -0.5))
-            left.set(title="Each test, with 95% intervals", xlabel="Rate (%); no marker means unknown")
-            right.set(title="What a pattern means", xlabel="Chance of the condition (%)")
-            right.tick_params(axis="y", labelfontfamily="monospace")
-            picture.legend(*left.get_legend_handles_labels(), loc="outside lower left", ncols=2)
-        return picture
+    def plot(self, axes: Sequence[Any] | None = None) -> Any:
+        """A matplotlib figure: each test's accuracy, and what the commonest patterns mean.
+
+        Pass two `axes` to draw on a figure of your own.
+        """
+        return _plot.draw(self.intervals, self.patterns, self.cost_ratio, axes)
 
 
 def diagnostic_tests(
@@ -151,10 +140,3 @@ def diagnostic_tests(
 
 def _series(figures: Array, index: pd.Index) -> pd.Series | None:
     return None if np.isnan(figures[:, 0]).all() else pd.Series(figures[:, 0], index)
-
-
-def _bars(ax: Any, table: pd.DataFrame, role: Role, shift: float, label: str) -> None:
-    value, low, high = 100 * table[_FIGURES].to_numpy(float).T
-    y, colour = np.arange(len(table)) + shift, role["color"]
-    ax.hlines(y, low, high, color=colour, alpha=0.6)
-    ax.plot(value, y, MARKERS[colour], color=colour, markersize=5, label=label)

@@ -10,6 +10,7 @@ from scipy import special, stats
 
 from ..._arrays import Array
 from ..._patterns import row_patterns
+from ...raters._gaps import follows_results
 
 UNLIKELY = 0.005
 """Below this `chance_of_following`, a column is taken to have been worked out from the results."""
@@ -42,16 +43,13 @@ class Study:
 
     @cached_property
     def selective(self) -> list[int]:
-        """The tests that were given to some cases and not others according to another test's result."""
-        return [j for j, seen in enumerate(self.seen.T) if self.follows_results(self.cases * seen, skip=j)]
+        """The tests that were given to some cases and not others according to other tests' results."""
+        return np.flatnonzero(follows_results(self.results, self.cases, self.cases[:, None] * self.seen)).tolist()
 
-    def follows_results(self, chosen: Array, skip: int = -1) -> bool:
-        """Does the share of cases that were `chosen` differ between some test's positives and its negatives?"""
-        for j, column in enumerate(self.results.T):
-            table = np.array([[part @ (column == r) for r in (0, 1)] for part in (chosen, self.cases - chosen)])
-            if j != skip and association(table) < 0.01 / len(self.names):
-                return True
-        return False
+    @property
+    def selectively_verified(self) -> bool:
+        """Whether the results decided which cases were checked against the reference."""
+        return bool(follows_results(self.results, self.cases, (self.ill + self.well)[:, None])[0])
 
 
 def association(table: Array) -> float:

@@ -135,7 +135,7 @@ def _independence(study: Study, found: Findings, shares: Shares) -> None:
         found.dependence = ["There is only one test, so there is nothing to compare."]
         return
     unaffected = "The figures do not assume independence: each pattern's meaning comes from its own verified cases."
-    if study.follows_results(shares.checked):
+    if study.selectively_verified:
         found.dependence = ["Cannot tell: cases were verified according to their results, which distorts agreement."]
         found.dependence.append(unaffected)
         return
