@@ -1,12 +1,13 @@
-"""Each chapter's slowest slider figure, on the page and in JupyterLab, with the page's size and the time to rerun."""
+"""Each chapter's slowest slider figure, on the page and in JupyterLab, with the page's size and the cost of a rerun."""
 
 import gzip
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 from tools.browser import CHAPTERS, built_page, chromium, jupyter_lab, run_in_lab
+
+from ._rerun import rerun
 
 # Each input is sent as a frame begins; a message posted then is delivered after that frame has been painted.
 ON_PAGE = """async figure => {
@@ -53,11 +54,9 @@ def run():
             page.goto(built_page(notebook).as_uri())
             page.evaluate("window.MathJax?.startup?.promise")
             on_page = slowest(page.locator(".fusion-explorer").all(), ON_PAGE)
-            start = time.perf_counter()
-            figures = run_in_lab(page, address, notebook)
-            rerun = f"{time.perf_counter() - start:.0f} s"
-            in_lab = slowest(figures, IN_LAB)
+            in_lab = slowest(run_in_lab(page, address, notebook), IN_LAB)
             page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
             page.close()
             size = f"{len(gzip.compress(built_page(notebook).read_bytes())) / 1000:.0f} kB"
-            yield notebook.stem, on_page, in_lab, size, rerun
+            seconds, memory = rerun(notebook)
+            yield notebook.stem, on_page, in_lab, size, f"{seconds:.1f} s", f"{memory / 1e6:.0f} MB"
