@@ -266,3 +266,11 @@ def test_the_plot_draws_on_given_axes_and_describes_its_own_figure():
     assert "sensitivity" in report.plot()._repr_mimebundle_()[1]["image/png"]["alt"]
     with pytest.raises(ValueError, match="two matplotlib axes"):
         report.plot([left])
+
+
+def test_two_tests_whose_accuracy_differs_between_three_groups_get_no_rates():
+    tallies = {"x": [700, 50, 50, 200], "y": [400, 50, 50, 500], "z": [300, 350, 50, 300]}
+    rows = [[i // 2, i % 2, group, n] for group, cases in tallies.items() for i, n in enumerate(cases)]
+    report = counted(rows, "abg", groups="g")
+    assert report.independent is False
+    assert report.prevalence is report.sensitivity is report.specificity is None

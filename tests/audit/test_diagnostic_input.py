@@ -185,3 +185,18 @@ PAIR = {"a": [1, 0], "b": [1, 1]}
 def test_bad_input_is_named(table, options, message):
     with pytest.raises(ValueError, match=message):
         diagnostic_tests(table, **options)
+
+
+def test_a_fact_that_goes_with_the_results_by_luck_is_not_graded(rng):
+    table = laboratory(60, rng)[0]
+    haemolysed = np.zeros(60, int)
+    haemolysed[np.flatnonzero(table.all(axis=1))[:2]] = 1
+    haemolysed[np.flatnonzero(~table.any(axis=1))[:1]] = 1
+    assert diagnostic_tests(table.assign(Haemolysed=haemolysed)).columns == TESTS
+
+
+def test_a_column_named_like_a_fact_is_graded_only_if_it_acts_and_is_coded_like_a_test(rng):
+    table = laboratory(600, rng)[0].rename(columns={"Culture": "Stained"})
+    assert "Stained" in diagnostic_tests(table).columns
+    table[TESTS[:2]] = np.where(table[TESTS[:2]], "pos", "neg")
+    assert "Stained" not in diagnostic_tests(table).columns

@@ -48,6 +48,8 @@ def bystanders(
             found[j] = "it is too loosely linked to the other results to be a test of the same condition"
         elif participle and "pos/neg" in codings:
             found[j] = "it is not coded like the tests, and its name describes the case"
+        elif participle and len(left) > 2 and link[own] - 2 * error[own] < UNRELATED:
+            found[j] = "its name describes the case, and it is not clearly linked to the other results"
         elif weak and link[own] < max(link[best] / 2, 2 * error[own]):
             notes.append(f"Took {names[j]} as a test, though a weak one. If it is none, name the tests with columns=.")
     if len(found) == len(names):
