@@ -48,13 +48,13 @@ def leave_one_out(block_sums: Array) -> Array:
     return np.tensordot(kept, block_sums, axes=1)
 
 
-def moments(table: Array, n_blocks: int = N_BLOCKS) -> Moments:
+def moments(table: Array) -> Moments:
     """The resampled moments of a (rows, sensors) table in time order. NaN is a gap, and no column is empty."""
     n_rows, n = table.shape
     present = ~np.isnan(table)
     complete = present.all()
     centre = table[present.argmax(axis=0), np.arange(n)]  # so that a large mean costs no digits
-    edges = np.linspace(0, n_rows, min(n_blocks, n_rows) + 1).astype(int)
+    edges = np.linspace(0, n_rows, min(N_BLOCKS, n_rows) + 1).astype(int)
     sums = np.zeros((len(edges) - 1, 3, 1 if complete else n, n, n))
     for total, (start, stop) in zip(sums, pairwise(edges), strict=True):
         for rows in blocks(stop - start, n):

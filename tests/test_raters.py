@@ -98,7 +98,8 @@ def two_groups(*prevalences):
 def test_two_tests_in_two_groups():
     found = raters.fit(**two_groups(0.1, 0.6))
     np.testing.assert_allclose(flat(found), [0.6, 0.1, 0.9, 0.8, 0.95, 0.7], atol=1e-5)
-    assert raters.intervals(**two_groups(0.1, 0.6)).prevalence.shape == (2, 2)
+    low, high = raters.intervals(**two_groups(0.1, 0.6)).prevalence
+    assert low[1] < 0.1 < high[1] < low[0] < 0.6 < high[0]
     with pytest.raises(ValueError, match="prevalence="):
         raters.posterior([1, 1], found)
 
@@ -146,7 +147,7 @@ def test_dependent_tests_are_detected_and_their_rates_recovered():
     np.testing.assert_allclose(flat(found), flat(model), atol=0.01)
     np.testing.assert_allclose(found.correlation, model.correlation, atol=0.08)
     assert np.log(raters.probability(results, found)).sum() == pytest.approx(found.log_likelihood)
-    low, high = raters.intervals(results, dependent=[0, 1], confidence=0.999).sensitivity[0]
+    low, high = raters.intervals(results, dependent=[0, 1], confidence=0.999).sensitivity[:, 0]
     assert low < 0.9 < high < raters.fit(results).sensitivity[0]
 
 
@@ -156,7 +157,7 @@ def test_intervals_include_a_rival_peak_that_few_starts_reach():
     best = raters.fit(SLIDES, dependent=range(7)).log_likelihood
     assert 0 < best - np.log(raters.probability(SLIDES, rival)).sum() < stats.chi2.ppf(0.95, 1) / 2
     found = raters.intervals(SLIDES, dependent=range(7))
-    low, high = np.vstack([found.prevalence, found.sensitivity, found.specificity]).T
+    low, high = np.column_stack([found.prevalence, found.sensitivity, found.specificity])
     assert np.all((low <= flat(rival)) & (flat(rival) <= high))
 
 
@@ -172,8 +173,8 @@ def test_posterior_by_hand_and_at_the_limits():
 def test_perfect_tests_give_the_binomial_likelihood_interval():
     found = raters.intervals([[1] * 5, [0] * 5], counts=[30, 70])
     drop = stats.chi2.ppf(0.95, 1) / 2
-    np.testing.assert_allclose(found.sensitivity, [[np.exp(-drop / 30), 1]] * 5, atol=1e-3)
-    np.testing.assert_allclose(found.specificity, [[np.exp(-drop / 70), 1]] * 5, atol=1e-3)
+    np.testing.assert_allclose(found.sensitivity.T, [[np.exp(-drop / 30), 1]] * 5, atol=1e-3)
+    np.testing.assert_allclose(found.specificity.T, [[np.exp(-drop / 70), 1]] * 5, atol=1e-3)
     falls = stats.binom.logpmf(30, 100, 0.3) - stats.binom.logpmf(30, 100, found.prevalence)
     np.testing.assert_allclose(falls, drop, atol=0.02)
 
@@ -182,7 +183,7 @@ def test_intervals_cover():
     rng, covered = np.random.default_rng(5), []
     for _ in range(40):
         found = raters.intervals(simulate(FOUR, 300, rng))
-        low, high = np.vstack([found.prevalence, found.sensitivity, found.specificity]).T
+        low, high = np.column_stack([found.prevalence, found.sensitivity, found.specificity])
         covered.append((low <= flat(FOUR)) & (flat(FOUR) <= high))
     assert 0.91 < np.mean(covered) < 0.985
 
@@ -294,3 +295,17 @@ def test_following_one_result_is_judged_by_the_corrected_g_test(chosen):
     p_value = stats.chi2_contingency([[chosen, 40 - chosen], [2, 58]], lambda_=0).pvalue
     found = follows_results(np.array([[1], [0]]), np.array([40, 60]), np.array([[chosen], [2]]))
     assert found.tolist() == [p_value < 0.01]
+
+
+def test_gaps_that_stand_out_for_one_test_are_put_down_to_chance_among_many():
+    results, counts, chosen = np.array([[1], [0]]), np.array([40, 60]), np.array([[10], [2]])
+    assert follows_results(results, counts, chosen).all()
+    assert not follows_results(results, counts, np.tile(chosen, 10)).any()
+
+
+def test_one_linked_pair_is_found_though_the_whole_table_fits():
+    model = raters.Model(0.3, [0.8] * 8, [0.8] * 8, (0, 1), (0.5, 0.5))
+    expected = np.round(1500 * raters.probability(every(8), model))
+    found = raters.check_independence(every(8), counts=expected, rng=0)
+    assert found.deviance < 2**8 - 1 - 17  # below its degrees of freedom
+    assert found.p_value == pytest.approx(2 * found.pair_p_values[0, 1]) == 0.005

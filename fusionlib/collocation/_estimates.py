@@ -30,13 +30,19 @@ class Grades(Result):
     noise_var: Array
     """In each sensor's own units. Divide by gain² to compare sensors."""
     gain: Array
+    """1 for the first sensor."""
     offset: Array
+    """0 for the first sensor."""
     noise_cov: Array
     """In the sensors' own units. It is an estimate, and may fail to be positive semi-definite."""
     noise_var_interval: Array
+    """(2, sensors)."""
     gain_interval: Array
+    """(2, sensors)."""
     offset_interval: Array
+    """(2, sensors)."""
     noise_cov_interval: Array
+    """(2, sensors, sensors)."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,6 +52,7 @@ class Sparsest(Result):
     noise_cov: Array
     """In the sensors' own units. Sampling error leaves small entries where the truth has zeros."""
     gain: Array
+    """1 for the first sensor."""
     most_pairs: int
     """With exact moments, the answer is right if no more pairs than this are correlated (see `sparsest`)."""
 
@@ -55,7 +62,9 @@ class Jackknife:
     """A fit on the first sensor's scale. Along a first axis, entry 0 uses every row and entry b omits block b."""
 
     gain: Array
+    """Each sensor's gain, as in `Grades`."""
     offset: Array
+    """Each sensor's offset, as in `Grades`."""
     spread: Array
     """The variance of each difference of two calibrated sensors."""
     cov: Array

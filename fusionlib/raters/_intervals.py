@@ -16,11 +16,14 @@ from ._table import tally, which_tests
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Intervals(Result):
-    """Each field has the shape of the estimate, and then an axis of (low, high)."""
+    """The low and high ends lie along the first axis, so ``low, high = found.sensitivity`` gives two arrays."""
 
     prevalence: Array
+    """(2,), or (2, groups) if `groups` was given."""
     sensitivity: Array
+    """(2, tests)."""
     specificity: Array
+    """(2, tests)."""
 
 
 def intervals(
@@ -50,8 +53,8 @@ def intervals(
     n_groups, n_tests = table.n_groups, table.yes.shape[1]
     surface = Surface(table, which_tests(dependent, n_tests))
     ends = profile(surface, peaks(surface), z=-special.ndtri((1 - level) / 2))[0]
-    prevalence, hit, false_alarm = np.split(ends, [n_groups, n_groups + n_tests])
-    return Intervals(prevalence[0] if groups is None else prevalence, hit, 1 - false_alarm[:, ::-1])
+    prevalence, hit, false_alarm = np.hsplit(ends.T, [n_groups, n_groups + n_tests])
+    return Intervals(prevalence[:, 0] if groups is None else prevalence, hit, 1 - false_alarm[::-1])
 
 
 def profile(surface: Surface, tops: list[tuple[Array, float]], *, z: float) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ... import raters
-from ...raters import rivals
+from ...raters import _rivals
 from .._report import listed
 from ._findings import Findings, nothing
 from ._study import Study
@@ -25,10 +25,10 @@ def without_reference(study: Study, progress: Callable[[float], None]) -> Findin
     if n < FEWEST_CASES:
         return _unidentified(study, f"Grading tests by agreement takes hundreds of cases, and the table has {n}.")
     try:
-        weighed = rivals.weigh(
+        weighed = _rivals.weigh(
             study.results, counts=study.cases, groups=study.group, selective=bool(study.selective), progress=progress
         )
-    except rivals.Unidentified as reason:
+    except _rivals.Unidentified as reason:
         return _unidentified(study, str(reason))
     if (study.results == 1).any(axis=1).all() and _expected_negatives(study, weighed.plain) >= 3:
         return _unidentified(study, "No case is negative on every test, so such cases seem to have been left out.")
@@ -59,7 +59,7 @@ def _expected_negatives(study: Study, model: raters.Model) -> float:
     return float(np.sum(study.cases * raters.probability(0 * study.results, model, prevalence=prevalence)))
 
 
-def _explain(study: Study, found: Findings, weighed: rivals.Weighed) -> None:
+def _explain(study: Study, found: Findings, weighed: _rivals.Weighed) -> None:
     found.assumptions = [
         "Every case is in one of two states, and the tests mostly say yes in the one called the condition.",
         *["Each test is equally accurate in every group."] * bool(study.labels),
