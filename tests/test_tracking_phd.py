@@ -169,7 +169,7 @@ def test_merging_keeps_the_moments_whatever_the_block_size(monkeypatch):
     merged = _phd_mixture.merge(mixture, 4)
     assert len(merged.weights) < len(mixture.weights)
     assert_allclose(moments(merged), moments(mixture))
-    monkeypatch.setattr(_phd_mixture, "NUMBERS_PER_BLOCK", 1)
+    monkeypatch.setattr(_phd_mixture, "PAIRS_PER_BLOCK", 1)
     assert_allclose(_phd_mixture.merge(mixture, 4).weights, merged.weights)
 
 

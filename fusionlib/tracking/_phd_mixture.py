@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _linear
-from .._arrays import NUMBERS_PER_BLOCK, Array
+from .._arrays import Array
 from .._result import Result
+
+PAIRS_PER_BLOCK = 2**14
+"""Few enough that the heaviest Gaussians take their followers before these are compared with one another."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,23 +85,25 @@ def _leaders(mixture: Intensity, within: float) -> Array:
     precisions = np.linalg.inv(correlation) / sd[:, :, None] / sd[:, None, :]
 
     def fits(i: Array, j: Array) -> Array:
-        gap = means[j] - means[i]
-        return np.einsum("pab,pab->p", precisions[i], covs[j] + gap[:, :, None] * gap[:, None, :]) <= n + within
+        gap, precision = means.take(j, axis=0) - means.take(i, axis=0), precisions.take(i, axis=0)
+        distance = np.einsum("pa,pa->p", gap, np.einsum("pab,pb->pa", precision, gap))
+        return distance + np.einsum("pab,pab->p", precision, covs.take(j, axis=0)) <= n + within
 
     leaders = np.arange(k)
     free = np.ones(k, bool)
     queue = np.argsort(-mixture.weights, kind="stable")
-    reach = np.sqrt(n + within) * sd
+    # Like Gaussians are alike on every axis, which is a cheap way to rule most pairs out.
+    centres, variances = means.T.copy(), sd.T.copy() ** 2
     while len(queue):
-        # Like Gaussians are near on every axis, which is a cheap way to rule most pairs out.
-        block = queue[: max(1, NUMBERS_PER_BLOCK // (n * len(queue)))]
-        near = np.ones((len(block), len(queue)), bool)
-        for axis in range(n):
-            gaps = abs(means[block, axis, None] - means[queue, axis])
-            near &= (gaps <= reach[block, axis, None]) & (gaps <= reach[queue, axis])
-        rows, columns = np.nonzero(np.triu(near, 1))
+        block = queue[: max(1, PAIRS_PER_BLOCK // len(queue))]
+        near = np.arange(len(block))[:, None] < np.arange(len(queue))
+        for centre, variance in zip(centres.take(queue, axis=1), variances.take(queue, axis=1)):
+            spread, room = (centre[: len(block), None] - centre) ** 2, (n + within) * variance
+            near &= (spread + variance <= room[: len(block), None]) & (spread + variance[: len(block), None] <= room)
+        rows, columns = np.divmod(np.flatnonzero(near), len(queue))
         heavy, light = block[rows], queue[columns]
-        alike = fits(heavy, light) & fits(light, heavy)
+        alike = np.flatnonzero(fits(heavy, light))
+        alike = alike[fits(light[alike], heavy[alike])]
         for i, j in zip(heavy[alike].tolist(), light[alike].tolist()):
             if free[i] and free[j]:
                 leaders[j], free[j] = i, False
