@@ -97,9 +97,9 @@ def lag_one(series: Array) -> Array:
     return np.asarray(np.clip(together / np.maximum(alone, 1), 0, 0.99))
 
 
-def stretches(n: Array | int, lag: Array) -> Array:
+def stretches(n: Array | int, lag: Values) -> Array:
     """How many independent values n are worth, if each keeps the share `lag` of the last."""
-    return n * (1 - lag) / (1 + lag)
+    return np.asarray(n * (1 - lag) / (1 + lag))
 
 
 def standard_error(resampled: Array) -> Array:

@@ -26,7 +26,8 @@ def mmse(*, n_sensors: ArrayLike, noise_var: ArrayLike, total_bits: ArrayLike, p
     budget = np.log(4) * bits
 
     # Bisect on gain = log(v/P), which has no units. By 1500, P underflows whatever v is.
-    low, high = np.zeros(n.shape), np.minimum(np.minimum(budget, np.logaddexp(0, log_snr)), 1500)
+    unrounded = np.logaddexp(0, log_snr)
+    low, high = np.zeros(n.shape), np.minimum(budget, unrounded).clip(max=1500)
     for _ in range(62):
         gain = (low + high) / 2
         share_needed = np.exp(np.minimum(gain + _binary.log(-np.expm1(-gain)) - log_snr, 0))

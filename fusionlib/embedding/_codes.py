@@ -115,7 +115,8 @@ def distances(table: ArrayLike, *, kinds: Sequence[str]) -> Array:
     for rows in blocks(n, n):
         total, mismatch = np.zeros((2, *answer[rows].shape))
         for place in places:
-            np.abs(np.subtract(place[rows, None], place, out=mismatch), out=mismatch)
+            np.subtract(place[rows, None], place, out=mismatch)
+            np.abs(mismatch, out=mismatch)
             total += np.fmax(mismatch.clip(0, 1, out=mismatch), 0, out=mismatch)  # fmax counts a gap as 0
         shared = seen[:, rows].T @ seen
         np.divide(total, shared, out=answer[rows], where=shared > 0)

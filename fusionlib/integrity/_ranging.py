@@ -167,7 +167,8 @@ def _algebraic(sites: Array, ranges: Array, seen: Array, *, origin: Array) -> tu
     fit = Fit(rows, seen.astype(float))
     base, slope = fit.solve(product(rows, rows) / 2)[0], fit.solve(np.ones_like(ranges))[0]
     a, b, c = product(slope, slope), product(base, slope) - 1, product(base, base)
-    q = -b - np.copysign(np.sqrt(np.maximum(b**2 - a * c, 0)), b)  # this form of the roots avoids cancellation
+    discriminant = np.maximum(b**2 - a * c, 0)
+    q = -b - np.copysign(np.sqrt(discriminant), b)  # this form of the roots avoids cancellation
     roots = [np.divide(top, bottom, out=np.zeros_like(q), where=bottom != 0) for top, bottom in [(c, q), (q, a)]]
 
     states = np.array([base + t * slope for t in roots])

@@ -90,7 +90,8 @@ def _meet_exact_claims(centres: Array, blends: Array, variances: Array, noisy: A
     blur = np.linalg.norm(claims, axis=1) * np.clip(16 * _linear.EPSILON / quietest, SAME, 0.1)
     wanted = np.vecdot(claims, centres[owner] - start)
     # Rows of zeros make sure that the SVD lists every direction.
-    padded = np.vstack([claims / blur[:, None], np.zeros((len(start), len(start)))])
+    zeros = np.zeros((len(start), len(start)))
+    padded = np.vstack([claims / blur[:, None], zeros])
     outputs, strength, directions = np.linalg.svd(padded, full_matrices=False)
     known = strength > 1
     point = start + (wanted / blur) @ outputs[: len(claims), known] / strength[known] @ directions[known]

@@ -39,7 +39,8 @@ class Intensity(Result):
         """
         copies = np.floor(self.weights).astype(int)
         spare = int(self.weights.sum() + 0.5) - copies.sum()
-        copies[np.argsort(copies - self.weights, kind="stable")[:spare]] += 1
+        remainders = self.weights - copies
+        copies[np.argsort(-remainders, kind="stable")[:spare]] += 1
         return np.repeat(self.means, copies, axis=0)
 
 

@@ -57,7 +57,7 @@ def watch(
     scores = calm = _scores(data, model, sd, active)
     if n_rows < LEAST_WINDOWS * ROWS_PER_WINDOW:
         return None, _memory(scores[:, :n])[0]
-    lag = np.median([_resampling.lag_one(column[~np.isnan(column)]) for column in scores.T])
+    lag = float(np.median([_resampling.lag_one(column[~np.isnan(column)]) for column in scores.T]))
     n_windows = int(np.clip(_resampling.stretches(n_rows, lag) / ROWS_PER_WINDOW, LEAST_WINDOWS, MOST_WINDOWS))
     edges = np.linspace(0, n_rows, n_windows + 1).astype(int)
     first = windows = _Windows(scores, edges, least_shift, least_ratio)

@@ -159,7 +159,8 @@ class _Fit:
     def model(self, verdict: Verdict) -> Model:
         seen = np.diagonal(blocks_seen(self.summary.moments))
         # Every grade needs three sensors, and the first one's scale.
-        freedom = np.minimum(seen, min(np.sort(seen)[-3], seen[0], self.most_freedom + 1)) - 1
+        most_blocks = min(np.sort(seen)[-3], seen[0], self.most_freedom + 1)
+        freedom = np.minimum(seen, most_blocks) - 1
         cov = np.where(self.solved.unrelated, 0, self.cov)
         var = np.einsum("bii->bi", cov)
         typical = np.sum(self.spread[0] * self.joined, axis=1) / self.joined.sum(axis=1)
@@ -186,8 +187,9 @@ def _four(first: _Fit) -> Model:
         return first.model("contradicted")
     a, b = one.model("either"), other.model("either")
     safest = [robust.minimax(covs, prior_var=np.inf).least_favourable for covs in zip(a.working, b.working)]
-    ends = np.array([np.minimum(a.var_interval[0], b.var_interval[0]), np.maximum(a.var_interval, b.var_interval)[1]])
-    return replace(a, covs=a.covs + b.covs, working=np.array(safest), var_interval=ends, shared=split)
+    low = np.minimum(a.var_interval[0], b.var_interval[0])
+    high = np.maximum(a.var_interval[1], b.var_interval[1])
+    return replace(a, covs=a.covs + b.covs, working=np.array(safest), var_interval=np.array([low, high]), shared=split)
 
 
 def _size_of_misfit(fit: _Fit) -> float:
@@ -237,6 +239,7 @@ def _valid(cov: Array) -> Array:
     sd = np.sqrt(np.einsum("bii->bi", cov))
     scale = sd[:, :, None] * sd[:, None, :]
     sizes, axes = np.linalg.eigh(cov / scale)
-    repaired = axes * np.maximum(sizes, np.maximum(-sizes[:, :1], LEAST_EIGENVALUE))[:, None] @ axes.mT
+    least = np.maximum(-sizes[:, :1], LEAST_EIGENVALUE)
+    repaired = axes * np.maximum(sizes, least)[:, None] @ axes.mT
     root = np.sqrt(np.einsum("bii->bi", repaired))
     return np.asarray((repaired + repaired.mT) / 2 / (root[:, :, None] * root[:, None, :]) * scale)

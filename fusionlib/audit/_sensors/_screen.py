@@ -141,7 +141,7 @@ def fisher(correlation: Array) -> Array:
 def blocks_seen(moments: _resampling.Moments) -> Array:
     """The number of blocks in which each pair has a row in common."""
     count = moments.pairs()[0]
-    return np.asarray(np.sum(count[1:] < count[0], axis=0))
+    return (count[1:] < count[0]).sum(axis=0)
 
 
 def p_values(resampled: Array, moments: _resampling.Moments) -> Array:
