@@ -132,10 +132,15 @@ def test_four_sensors_report_the_worse_of_two_explanations():
 
 def test_hints_of_many_shared_errors_raise_the_top_of_the_interval():
     families = np.kron(np.eye(3), np.ones((3, 3)))  # three sensors of each of three makes
-    table = exact(100 * (np.eye(9) + 0.5 * families), 60)  # too few rows to prove all nine pairs
-    report = audit.sensors(table.drop(columns="truth"), fit_gain=False)
-    assert "Cannot tell how good" in report.headline
-    assert report.fused_sd_interval[1] == pytest.approx(np.sqrt(100 * (9 + 0.5 * 27)) / 9)  # the plain mean's true sd
+    loading = np.linspace(6.9, 7.3, 9)  # unequal, or rounding would choose which pair is suspected first
+    noise_cov = 100 * np.eye(9) + families * np.outer(loading, loading)
+    raised = []
+    for n_rows in range(40, 90, 10):  # too few to prove all nine pairs
+        report = audit.sensors(exact(noise_cov, n_rows).drop(columns="truth"), fit_gain=False)
+        raised.append("Cannot tell how good" in report.headline)
+        top, true_sd = report.fused_sd_interval[1], np.sqrt(report.weights @ noise_cov @ report.weights)
+        assert top == pytest.approx(true_sd) if raised[-1] else top > true_sd
+    assert any(raised)
 
 
 def test_the_best_single_sensor_is_the_best_one_present():
