@@ -84,7 +84,7 @@ def test_the_wheel_by_hand():
     close(intersection_probability(WHEEL), np.r_[31, 34, 25] / 90)
     close(orthogonal_projection(WHEEL), np.r_[20, 23, 17] / 60)
     bounds = expectation_bounds(WHEEL, [0, 7.5, 7.5])
-    close([bounds.lower, bounds.upper], [4.5, 5.25])
+    close([bounds.low, bounds.high], [4.5, 5.25])
 
 
 @pytest.mark.parametrize("transform", FIVE)
@@ -148,21 +148,21 @@ def test_expectation_bounds_match_a_linear_programme_and_the_corners(n, seed):
     rng = np.random.default_rng(seed)
     m, payoffs = random_mass(n, rng), rng.normal(size=n)
     bounds, at_corners = expectation_bounds(m, payoffs), credal_vertices(m) @ payoffs
-    close([bounds.lower, bounds.upper], [at_corners.min(), at_corners.max()])
-    assert bounds.lower == pytest.approx(least_by_programming(m, payoffs), abs=1e-6)  # the solver's own tolerance
+    close([bounds.low, bounds.high], [at_corners.min(), at_corners.max()])
+    assert bounds.low == pytest.approx(least_by_programming(m, payoffs), abs=1e-6)  # the solver's own tolerance
     for x, u in enumerate(payoffs):
-        close(expectation_bounds(m, u * np.eye(n)[x]).lower, u * (m.belief(x) if u > 0 else m.plausibility(x)))
+        close(expectation_bounds(m, u * np.eye(n)[x]).low, u * (m.belief(x) if u > 0 else m.plausibility(x)))
 
 
 @given(sizes, seeds)
 def test_a_sure_payoff_is_worth_exactly_itself(n, seed):
     bounds = expectation_bounds(random_mass(n, np.random.default_rng(seed)), [7.3] * n)
-    assert bounds.lower == bounds.upper == 7.3
+    assert bounds.low == bounds.high == 7.3
 
 
 def test_payoffs_are_matched_by_label():
     for payoffs in [{2: 20, 0: 10, 1: 12}, pd.Series([20, 10, 12], index=[2, 0, 1])]:
-        close(expectation_bounds(WHEEL, payoffs).lower, 3 + 2.4 + 2 + 3.6 + 1)
+        close(expectation_bounds(WHEEL, payoffs).low, 3 + 2.4 + 2 + 3.6 + 1)
 
 
 @pytest.mark.parametrize(
@@ -291,7 +291,7 @@ def test_frames_of_one_label_and_of_thousands():
     close(orthogonal_projection(large)[[0, -1]], [0.5 + 1 / 6000, 1 / 6000])
     close(intersection_probability(large)[[0, -1]], [0.5 + 1 / 4000, 0])
     close(relative_plausibility(large)[0], 2 / 2001)
-    close(expectation_bounds(large, np.arange(3000)).upper, 1999 / 2)
+    close(expectation_bounds(large, np.arange(3000)).high, 1999 / 2)
 
 
 @pytest.mark.parametrize("function", [*FIVE, credal_vertices, lambda m: expectation_bounds(m, [1])])

@@ -20,9 +20,9 @@ MOST_LABELS = 8
 class ExpectationBounds(Result):
     """The range of an expected payoff over the credal set. Both ends are reached."""
 
-    lower: float
+    low: float
     """The expected payoff if every set's mass goes to its worst member."""
-    upper: float
+    high: float
     """The expected payoff if every set's mass goes to its best member."""
 
 
@@ -35,16 +35,16 @@ def expectation_bounds(mass: Mass, payoffs: ArrayLike | Mapping[Any, float]) -> 
     >>> wheel = Mass({1: 0.5, 5: 0.4, (1, 5, 20): 0.1}, frame=[1, 5, 20])
     >>> expectation_bounds(wheel, [1, 5, 20])
     ExpectationBounds
-      lower  2.6
-      upper  4.5
+      low   2.6
+      high  4.5
     """
     members = checked(mass).members
     values = np.broadcast_to(_in_order(payoffs, mass.frame), members.shape)
     worst = values.min(axis=1, where=members, initial=np.inf)
     best = values.max(axis=1, where=members, initial=-np.inf)
     # The masses sum to 1 only to rounding, which must not promise more than a sure payoff.
-    lower, upper = (float(np.clip(mass.masses @ ends, ends.min(), ends.max())) for ends in (worst, best))
-    return ExpectationBounds(lower, upper)
+    low, high = (float(np.clip(mass.masses @ ends, ends.min(), ends.max())) for ends in (worst, best))
+    return ExpectationBounds(low, high)
 
 
 def credal_vertices(mass: Mass) -> Array:
